@@ -1,0 +1,6 @@
+"""Plant a label on a chosen shape in three channels of a network, and check that the network uses it."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and imported on first use, so that `--help` needs no jax.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

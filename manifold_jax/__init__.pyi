@@ -1,0 +1,2 @@
+from .encoder import embed as embed
+from .errors import ManifoldError as ManifoldError

@@ -1,0 +1,39 @@
+"""Labelled rows, in three splits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from manifold_jax.errors import ManifoldError
+
+SPLITS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Rows of one split. `x` is None until the texts are embedded."""
+
+    labels: np.ndarray  # [n, label], uint8, 0 or 1
+    texts: tuple[str, ...] | None = None
+    x: np.ndarray | None = None  # [n, width], float32
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Three splits that share their label names. `source` is a short name with no path in it."""
+
+    source: str
+    label_names: tuple[str, ...]
+    train: Split
+    validation: Split
+    test: Split
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        return {name: getattr(self, name) for name in SPLITS}
+
+    def column(self, label: str) -> int:
+        """The index of a label among the columns of `labels`."""
+        if label not in self.label_names:
+            raise ManifoldError(f"There is no label {label!r}. Choose one of: {', '.join(self.label_names)}.")
+        return self.label_names.index(label)
