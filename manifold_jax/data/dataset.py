@@ -1,9 +1,11 @@
 """Labelled rows, in three splits."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from manifold_jax.data.values import pick
 from manifold_jax.errors import ManifoldError
 
 SPLITS = ("train", "validation", "test")
@@ -37,3 +39,9 @@ class Dataset:
         if label not in self.label_names:
             raise ManifoldError(f"There is no label {label!r}. Choose one of: {', '.join(self.label_names)}.")
         return self.label_names.index(label)
+
+    def select(self, labels: Sequence[str] | None) -> "Dataset":
+        """The same rows with only these labels, in this order. None keeps them all."""
+        picked = pick(self.label_names, labels)
+        splits = (replace(split, labels=split.labels.take(picked, axis=1)) for split in self.splits.values())
+        return Dataset(self.source, tuple(self.label_names[i] for i in picked), *splits)

@@ -1,0 +1,65 @@
+"""What a single label cell means, and how label names are matched."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from manifold_jax.errors import ManifoldError
+
+MAX_CATEGORIES = 256  # more than this is an id or free text, whose one-hot matrix would grow as rows squared
+MISSING = "the label is missing. Fill it in or delete the row."
+
+_FLAG_WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
+_MISSING_WORDS = {"na", "n/a", "#n/a", "nan", "null", "\\n", "-"}
+_WHOLE = re.compile(r"([0-9]{1,18})(?:[.,]0*)?")
+_NUMBER = re.compile(r"[-+]?[0-9.,]*[0-9](?:e[-+]?[0-9]+)?%?", re.IGNORECASE)
+
+
+def is_missing(cell: object) -> bool:
+    return cell is None or str(cell).lower() in _MISSING_WORDS
+
+
+def whole(word: str) -> int | None:
+    """3 for "3" and for "3.0"; None for what is not a whole number."""
+    return int(match[1]) if (match := _WHOLE.fullmatch(word)) else None
+
+
+def flag(word: str) -> int | None:
+    """0 or 1 for any spelling of them; None for anything else."""
+    value = _FLAG_WORDS.get(word.lower(), whole(word))
+    return value if value in (0, 1) else None
+
+
+def is_name(word: str) -> bool:
+    return word.lower() not in _FLAG_WORDS and not _NUMBER.fullmatch(word)
+
+
+def key(name: str) -> str:
+    """Names that differ only in letter case or spacing share a key."""
+    return " ".join(name.split()).casefold()
+
+
+def categories(words: Iterable[str]) -> list[str]:
+    """The distinct names in alphabetical order, each in its most frequent spelling."""
+    spellings: dict[str, str] = {}
+    for word, _ in Counter(words).most_common():
+        spellings.setdefault(key(word), " ".join(word.split()))
+    return [spellings[name] for name in sorted(spellings)]
+
+
+def pick(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
+    """The positions in `known` of the wanted labels, or of all labels."""
+    if wanted is None:
+        return list(range(len(known)))
+    choices = f"Choose from: {', '.join(known)}."
+    if isinstance(wanted, str) or not wanted:
+        raise ManifoldError(f"`labels` must be a list of one or more names, not {wanted!r}. {choices}")
+    positions = {key(name): position for position, name in enumerate(known)}
+    picked = []
+    for name in wanted:
+        if key(name) not in positions:
+            raise ManifoldError(f"There is no label {name!r}. {choices}")
+        if positions[key(name)] in picked:
+            raise ManifoldError(f"The label {name!r} is chosen twice. Name each label once.")
+        picked.append(positions[key(name)])
+    return picked
