@@ -1,0 +1,42 @@
+"""Run the model over many texts, a batch at a time, with no cache."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from manifold_jax.encoder.bert import Weights, encode
+from manifold_jax.encoder.cache import Entry
+from manifold_jax.encoder.loading import load_tokenizer, load_weights
+from manifold_jax.encoder.packing import Batch, pack
+from manifold_jax.encoder.source import Source
+
+TEXTS_A_CHUNK = 1024  # tokenised and packed together; bounds memory
+BATCHES_IN_FLIGHT = 2  # the second uses the cores that the first leaves idle between its matrix products
+
+
+def compute(source: Source, texts: Sequence[str]) -> Iterator[list[Entry]]:
+    """Yield each batch's entries as it finishes, in no particular order."""
+    tokenizer, weights = _load(source)
+
+    def run(batch: Batch) -> np.ndarray:
+        return np.asarray(encode(weights, batch, source.settings))
+
+    texts = sorted(texts, key=len, reverse=True)  # so that few chunks need long rows
+    with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
+        for start in range(0, len(texts), TEXTS_A_CHUNK):
+            chunk = texts[start : start + TEXTS_A_CHUNK]
+            encodings = tokenizer.encode_batch(chunk)
+            members, batches = zip(*pack([encoding.ids for encoding in encodings]), strict=True)
+            for indices, vectors in zip(members, pool.map(run, batches), strict=True):
+                yield [
+                    Entry(chunk[index], vectors[segment], bool(encodings[index].overflowing))
+                    for segment, index in enumerate(indices)
+                ]
+
+
+@lru_cache(maxsize=1)
+def _load(source: Source) -> tuple[Any, Weights]:
+    return load_tokenizer(source), load_weights(source)
