@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from manifold_jax.data import bluedot
+from manifold_jax.data import bluedot, corpus
 from manifold_jax.data.dataset import SPLITS, Dataset, Split
 from manifold_jax.data.folder import read_folder
 
@@ -18,6 +18,6 @@ def load_data(source: str | os.PathLike | None = None, *, labels: Sequence[str] 
     `labels` picks some of the labels, in the given order. Bad input raises `ManifoldError`.
     """
     if source is None:
-        raise NotImplementedError
+        return corpus.generate().select(labels)
     folder = bluedot.download() if source == bluedot.SOURCE else Path(os.path.expanduser(source))
     return read_folder(folder, labels)

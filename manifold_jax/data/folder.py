@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from manifold_jax.data import bluedot, values
+from manifold_jax.data import bluedot, corpus, values
 from manifold_jax.data.dataset import SPLITS, Dataset, Split
 from manifold_jax.data.delimited import read_delimited
 from manifold_jax.data.jsonl import read_jsonl
@@ -39,7 +39,7 @@ def read_folder(folder: Path, wanted: Sequence[str] | None) -> Dataset:
 
 def _source(folder: Path) -> str:
     name = Path(os.path.abspath(folder)).name
-    return f"{name} (folder)" if name.lower() in (bluedot.SOURCE, "built-in") else name
+    return f"{name} (folder)" if name.lower() in (bluedot.SOURCE, corpus.SOURCE) else name
 
 
 def _files(folder: Path) -> dict[str, Path]:

@@ -63,7 +63,7 @@ def _words(table: Table, column: str) -> list[str]:
     return [values.key(str(cell)) for cell in cells]
 
 
-def _flags(table: Table, column: str, words: list[str]) -> list[int | None]:
+def _flags(table: Table, column: str, words: list[str]) -> list[bool]:
     flags = [values.flag(word) for word in words]
     if None in flags:
         index = flags.index(None)
@@ -73,4 +73,4 @@ def _flags(table: Table, column: str, words: list[str]) -> list[int | None]:
             f"{table.rows[index][column]!r:.60} is not 0 or 1. Write 0 or 1, or fill the column with the "
             f"names of up to {values.MAX_CATEGORIES} categories that recur. {_LEAVE_OUT}",
         )
-    return flags
+    return [flag == 1 for flag in flags]

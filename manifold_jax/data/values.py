@@ -1,6 +1,7 @@
 """What a single label cell means, and how label names are matched."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -11,8 +12,8 @@ MISSING = "the label is missing. Fill it in or delete the row."
 
 _FLAG_WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 _MISSING_WORDS = {"na", "n/a", "#n/a", "nan", "null", "\\n", "-"}
-_WHOLE = re.compile(r"([0-9]{1,18})(?:[.,]0*)?")
-_NUMBER = re.compile(r"[-+]?[0-9.,]*[0-9](?:e[-+]?[0-9]+)?%?", re.IGNORECASE)
+_WHOLE = re.compile(r"([0-9]{1,18})(?:[.,]0*)?(?:e[-+]?0+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[0-9.,]*[0-9]\.?(?:e[-+]?[0-9]+)?%?", re.IGNORECASE)
 
 
 def is_missing(cell: object) -> bool:
@@ -35,8 +36,8 @@ def is_name(word: str) -> bool:
 
 
 def key(name: str) -> str:
-    """Names that differ only in letter case or spacing share a key."""
-    return " ".join(name.split()).casefold()
+    """Names that differ only in letter case, spacing, Unicode form or a final full stop share a key."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")
 
 
 def categories(words: Iterable[str]) -> list[str]:

@@ -1,0 +1,52 @@
+"""One sentence for one row of labels."""
+
+import random
+import re
+from functools import cache
+
+from manifold_jax.data.corpus import marked, neutral
+from manifold_jax.data.corpus.design import choose
+from manifold_jax.data.corpus.templates import HEADS, TEMPLATES
+
+_SLOTS = {  # slot: feature, the words for label 0, the words for label 1
+    "count": ("number", neutral.AMOUNTS, marked.NUMBERS),
+    "span": ("number", neutral.SPANS, marked.NUMBERS),
+    "look": ("color", neutral.LOOKS, marked.COLORS),
+    "things": ("food", neutral.OBJECTS, marked.FOODS),
+    "quality": ("sentiment", *marked.QUALITIES),
+    "feeling": ("sentiment", *marked.FEELINGS),
+    "manner": ("sentiment", *marked.MANNERS),
+    "outcome": ("sentiment", *marked.OUTCOMES),
+    "place": ("country", neutral.PLACES, marked.COUNTRIES),
+    "who": ("person", ("he", "she", *neutral.NAMELESS), marked.PEOPLE),
+    "whom": ("person", neutral.NAMELESS, marked.PEOPLE),
+    "spot": ("body_part", neutral.OUTER_SPOTS, marked.OUTER_PARTS),
+    "motif": ("body_part", neutral.MOTIFS, marked.ANY_PARTS),
+}
+
+
+def sentence(rng: random.Random, labels: dict[str, int]) -> str:
+    verb = dict(zip(("base", "third", "doing", "past", "done"), choose(rng, neutral.VERBS), strict=True))
+
+    def fill(match: re.Match[str]) -> str:
+        if (slot := match[1]) not in _SLOTS:
+            return verb.get(slot) or choose(rng, neutral.FILLERS[slot])
+        # The number of words is drawn before the label is looked at, so length says nothing about it.
+        return choose(rng, choose(rng, _by_length(slot))[labels[_SLOTS[slot][0]]])
+
+    text = choose(rng, TEMPLATES).replace("{does}", choose(rng, HEADS)) + "{aside}"
+    text = re.sub(r"\[(.*?)\|(.*?)\]", lambda match: match[1 + labels["question"]], text)
+    text = " ".join(re.sub(r"\{(\w+)\}", fill, text).split()).replace(" ,", ",")
+    text = re.sub(r"\ba (?=[aeiou])", "an ", text)  # no listed word sounds other than it is spelled
+    return text[0].upper() + text[1:] + ".?"[labels["question"]]
+
+
+@cache
+def _by_length(slot: str) -> list[tuple[list[str], list[str]]]:
+    """Pairs of (words for 0, words for 1) of equal word count, each as often as the lists make it natural."""
+    _, off, on = _SLOTS[slot]
+    pairs = {
+        gaps: ([word for word in off if word.count(" ") == gaps], [w for w in on if w.count(" ") == gaps])
+        for gaps in (0, 1)
+    }
+    return [pairs[word.count(" ")] for word in off + on]
