@@ -27,18 +27,19 @@ _SLOTS = {  # slot: feature, the words for label 0, the words for label 1
 
 def sentence(rng: random.Random, labels: dict[str, int]) -> str:
     verb = dict(zip(("base", "third", "doing", "past", "done"), choose(rng, neutral.VERBS), strict=True))
-
-    def fill(match: re.Match[str]) -> str:
-        if (slot := match[1]) not in _SLOTS:
-            return verb.get(slot) or choose(rng, neutral.FILLERS[slot])
-        # The number of words is drawn before the label is looked at, so length says nothing about it.
-        return choose(rng, choose(rng, _by_length(slot))[labels[_SLOTS[slot][0]]])
-
     text = choose(rng, TEMPLATES).replace("{does}", choose(rng, HEADS)) + "{aside}"
     text = re.sub(r"\[(.*?)\|(.*?)\]", lambda match: match[1 + labels["question"]], text)
-    text = " ".join(re.sub(r"\{(\w+)\}", fill, text).split()).replace(" ,", ",")
+    text = re.sub(r"\{(\w+)\}", lambda match: verb.get(match[1]) or _fill(rng, match[1], labels), text)
+    text = " ".join(text.split()).replace(" ,", ",")
     text = re.sub(r"\ba (?=[aeiou])", "an ", text)  # no listed word sounds other than it is spelled
     return text[0].upper() + text[1:] + ".?"[labels["question"]]
+
+
+def _fill(rng: random.Random, slot: str, labels: dict[str, int]) -> str:
+    if slot not in _SLOTS:
+        return choose(rng, neutral.FILLERS[slot])
+    # The number of words is drawn before the label is looked at, so length says nothing about it.
+    return choose(rng, choose(rng, _by_length(slot))[labels[_SLOTS[slot][0]]])
 
 
 @cache
