@@ -20,7 +20,7 @@ matmul = partial(jnp.matmul, precision="highest")
 @partial(jax.jit, static_argnames="settings")
 def encode(weights: Weights, batch: Batch, settings: Settings) -> Float[Array, "segment width"]:
     """Row `i` is the vector of segment `i`. Rows past the last segment are zero."""
-    positions, segments = batch.positions.ravel(), batch.segments.ravel()
+    positions, segments = jnp.ravel(batch.positions), jnp.ravel(batch.segments)
     x = weights["words"][batch.tokens.ravel()] + weights["types"][0] + weights["positions"][positions]
     x = _norm(weights["norm"], x, settings)
     same_text = batch.segments[:, :, None] == batch.segments[:, None, :]
