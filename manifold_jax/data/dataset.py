@@ -19,6 +19,13 @@ class Split:
     texts: tuple[str, ...] | None = None
     x: np.ndarray | None = None  # [n, width], float32
 
+    @property
+    def vectors(self) -> np.ndarray:
+        """`x`, for callers that need it."""
+        if self.x is None:
+            raise ManifoldError("These texts have no vectors yet. Pass the data through mj.embed_dataset.")
+        return self.x
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -1,0 +1,8 @@
+"""The whole ladder: `python -m experiments.ladder --geometry sphere`. The same as `manifold-jax ladder`."""
+
+import sys
+
+from manifold_jax.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["ladder", *sys.argv[1:]]))

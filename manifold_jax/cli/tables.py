@@ -1,0 +1,80 @@
+"""Results as tables, for a terminal and for Markdown."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import rich.table
+from rich import box
+from rich.console import Console
+
+from manifold_jax.evaluation import Measurement
+from manifold_jax.evaluation.published import INTERVENTION_METRICS, published
+from manifold_jax.run import Settings
+
+GROUPS = {
+    "Task and probes": ("mean_auc", "mean_accuracy", "target_auc", "linear_probe", "complement_auc"),
+    "Shape": ("geometry_probe", "coverage", "surface_coverage", "radius_mae", "live_channels"),
+    "Use of the code": ("causal_delta", "interchange", "off_target_flips"),
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def figure(value: float) -> str:
+    """A number, with as many decimals as its size calls for."""
+    return f"{value:.{4 if abs(value) < 2 else 0 if value % 1 == 0 or abs(value) >= 100 else 2}f}"
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median, and on a second line the range if there are several values."""
+    ends = f"\n{figure(min(values))} to {figure(max(values))}" if len(values) > 1 else ""
+    return figure(float(np.median(values))) + ends
+
+
+def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> Iterator[Table]:
+    """For each feature, every stage's metrics, then the interventions on the stages that teach the tail."""
+    values, article = defaultdict(list), published(settings)
+    for row in measurements:
+        values[row.feature, row.stage, row.metric].append(row.value)
+
+    def cell(feature: str, stage: str, metric: str) -> str:
+        ours, theirs = values[feature, stage, metric], article.get(stage, {}).get(metric)
+        return (spread(ours) if ours else "-") + ("" if theirs is None else f"\narticle {figure(theirs)}")
+
+    stages = [stage.name for stage in settings.stages]
+    causal = [stage.name for stage in settings.stages if "causal" in stage.weights] or stages[-1:]
+    seeds = f"median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else "one seed"
+    for site in settings.sites:
+        about = f"{site.label} on a {type(site.geometry).__name__.lower()}, test rows, {seeds}"
+        for title, metrics in GROUPS.items():
+            rows = [[stage, *(cell(site.label, stage, metric) for metric in metrics)] for stage in stages]
+            yield Table(f"{title}: {about}", ["stage", *metrics], rows)
+        rows = [[name, *(cell(site.label, stage, name) for stage in causal)] for name in INTERVENTION_METRICS]
+        yield Table(f"Interventions: {about}", ["metric", *causal], rows)
+
+
+def show(tables: Iterable[Table]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200
+    for title, header, rows in tables:
+        tall = any("\n" in cell for row in rows for cell in row)
+        table = rich.table.Table(box=box.SIMPLE_HEAD, leading=tall, pad_edge=False)
+        for index, name in enumerate(header):
+            table.add_column(name.replace("_", " "), justify="right" if index else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*row)
+        console.print(title, style="bold")
+        console.print(table)
+
+
+def markdown(table: Table) -> str:
+    lines = [table.header, ["---"] * len(table.header), *table.rows]
+    body = "\n".join("| " + " | ".join(cell.replace("\n", "<br>") for cell in line) + " |" for line in lines)
+    return f"{table.title}.\n\n{body}\n"

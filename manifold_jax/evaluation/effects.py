@@ -1,0 +1,70 @@
+"""What the four interventions do to one seed's logits, and how its codes lie on the shape."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from manifold_jax import interventions
+from manifold_jax.losses import draw_anchors
+from manifold_jax.model import MLP, Site
+
+PATH_POSITION = (0.5, 0.25)  # the middle of the scaffold; on a helix, away from both its axis and its ends
+
+
+def balanced_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Equally many positive and negative rows, positives first, and a donor of the other class for each."""
+    rng = np.random.default_rng(0)
+    classes = [rng.permutation(np.flatnonzero(y == value)) for value in (1, 0)]
+    pairs = min(map(len, classes))
+    base = np.concatenate([rows[:pairs] for rows in classes])
+    return base, np.roll(base, pairs)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def effects(
+    model: MLP, site: Site, params: Mapping[str, Any], h: Array, y: Array, base: Array, donor: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The metrics that need no ranking, and the arrays that the others and the figures need."""
+    tail, geometry, z = model.bind({"params": params}).tail, site.geometry, site.code(h)
+    others = np.arange(model.labels) != site.column
+    toward_donor = 2.0 * y[donor] - 1
+
+    def specificity(shift: Array, change: Array) -> Array:
+        return jnp.abs(shift) / jnp.abs(change[:, others]).mean()
+
+    before = tail(h[base])
+    anchors = draw_anchors(jax.random.key(0), site, len(base))
+    negative, positive = tail(interventions.replace(site, h[base], anchors))
+    swapped = tail(interventions.swap(site, h[base], h[donor]))
+    path = tail(interventions.path(site, h[base], jnp.array(PATH_POSITION)))[:, site.column]
+    delta = (positive - negative)[:, site.column].mean()
+    shift = (toward_donor * (swapped - before)[:, site.column]).mean()
+
+    metrics = {
+        "coverage": geometry.coverage(z),
+        "surface_coverage": geometry.surface_coverage(z, y),
+        "radius_mae": jnp.abs(geometry.radius(z) - geometry.class_radius(y)).mean(),
+        "causal_delta": delta,
+        "specificity": specificity(delta, positive - negative),
+        "swap_shift": shift,
+        "swap_specificity": specificity(shift, swapped - before),
+        "interchange": ((swapped[:, site.column] > 0) == y[donor]).mean(),
+        "off_target_flips": ((swapped > 0) != (before > 0))[:, others].mean(),
+        "path_delta": path[0] - path[-1],
+        "path_monotonic": (jnp.diff(path) < 0).mean(),
+    }
+    logits = {
+        "score": geometry.score(z),
+        "before": before[:, site.column],
+        "ablated": tail(interventions.ablate(site, h[base]))[:, site.column],
+        "swapped": swapped[:, site.column],
+        "positive": positive[:, site.column],
+        "negative": negative[:, site.column],
+        "path": path,
+    }
+    return metrics, logits

@@ -1,0 +1,32 @@
+"""`metrics.csv`."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from manifold_jax.evaluation.metrics import Measurement
+from manifold_jax.folders import written
+
+FILE = "metrics.csv"
+
+
+def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:
+    """A label name that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = io.StringIO()
+    safe = (row._replace(feature=re.sub(r"^(?=[=+\-@\t\r'])", "'", row.feature)) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows([Measurement._fields, *safe])
+    with written(folder / FILE) as file:
+        file.write(text.getvalue().encode())
+
+
+def load_metrics(folder: str | os.PathLike) -> list[Measurement]:
+    """The test metrics of the run in a folder."""
+    with Path(folder, FILE).open(encoding="utf-8", newline="") as file:
+        _, *rows = csv.reader(file)
+    return [
+        Measurement(stage, int(seed), feature.removeprefix("'"), metric, float(value))
+        for stage, seed, feature, metric, value in rows
+    ]

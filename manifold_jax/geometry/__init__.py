@@ -1,0 +1,8 @@
+"""The shapes that a label can be planted on."""
+
+from manifold_jax.geometry.base import Geometry
+from manifold_jax.geometry.helix import Helix
+from manifold_jax.geometry.names import SHAPES, from_json, parse_geometry, to_json
+from manifold_jax.geometry.sphere import Sphere
+
+__all__ = ["SHAPES", "Geometry", "Helix", "Sphere", "from_json", "parse_geometry", "to_json"]

@@ -1,0 +1,132 @@
+"""What every shape offers, written once on top of its two maps."""
+
+import abc
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Shaped
+
+from manifold_jax.errors import ManifoldError
+
+MIN_RADIUS = 0.001
+HEADROOM = 1.25  # the chart's largest radius, as a multiple of the outer one
+SHARPNESS = 12.0  # k in the geometry score
+SURFACE_BINS = (8, 4)
+
+
+def safe_sqrt(x: Array) -> Array:
+    """A square root whose gradient at zero is zero, not NaN."""
+    return jnp.sqrt(jnp.maximum(x, 1e-12))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry(abc.ABC):
+    """A scaffold with positives at radius `inner` from it and negatives at radius `outer`.
+
+    A position is a point of the unit square, laid out so that a uniform one gives an anchor. Radii are in raw
+    units; a code `z` is a raw point divided by `scale`. Public methods take any leading axes.
+    """
+
+    inner: float
+    outer: float
+    band: float = 0.02
+
+    coverage_bins: ClassVar[int]
+    chart_slope: ClassVar[float] = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.band / 2 < self.inner < self.outer - self.band < float("inf"):
+            raise ManifoldError(
+                f"The radii inner={self.inner} and outer={self.outer} do not give two separate classes. "
+                f"Choose inner above half the band ({self.band}), and outer more than a band above inner."
+            )
+
+    @abc.abstractmethod
+    def _place(self, position: Float[Array, "2"], radius: Float[Array, ""]) -> Float[Array, "3"]:
+        """The raw point at one position and radius."""
+
+    @abc.abstractmethod
+    def _find(self, point: Float[Array, "3"]) -> tuple[Float[Array, "2"], Float[Array, ""]]:
+        """The position and radius of one raw point."""
+
+    @property
+    @abc.abstractmethod
+    def periodic(self) -> tuple[bool, bool]:
+        """Which coordinates of a position wrap around."""
+
+    @property
+    def scaffold_power(self) -> float:
+        """The mean squared norm of the scaffold's points."""
+        return 0.0
+
+    @property
+    def scaffold_reach(self) -> float:
+        """The largest coordinate, in size, of any point of the scaffold."""
+        return 0.0
+
+    @property
+    def scale(self) -> float:
+        """The root mean square norm of balanced raw anchors."""
+        return (self.scaffold_power + (self.inner**2 + self.outer**2) / 2 + self.band**2 / 12) ** 0.5
+
+    @property
+    def offset(self) -> float:
+        """What a layer adds to a code so that no charted code is negative."""
+        return (self.scaffold_reach + MIN_RADIUS + HEADROOM * self.outer) / self.scale
+
+    def point(self, position: Float[ArrayLike, "... 2"], radius: ArrayLike) -> Float[Array, "... 3"]:
+        """The code at a position and radius."""
+        place = jnp.vectorize(self._place, signature="(2),()->(3)")
+        return place(jnp.asarray(position), jnp.asarray(radius, float)) / self.scale
+
+    def locate(self, z: Float[ArrayLike, "*n 3"]) -> tuple[Float[Array, "*n 2"], Float[Array, "*n"]]:
+        """The position and radius of a code: the inverse of `point`."""
+        return jnp.vectorize(self._find, signature="(3)->(2),()")(jnp.asarray(z) * self.scale)
+
+    def radius(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
+        """The distance of a code from the scaffold."""
+        return self.locate(z)[1]
+
+    def class_radius(self, y: ArrayLike) -> Array:
+        """Where each label belongs: `inner` for 1, `outer` for 0."""
+        return jnp.where(y, self.inner, self.outer)
+
+    def sample(self, key: PRNGKeyArray, y: ArrayLike) -> Float[Array, "... 3"]:
+        """One anchor for each label in `y`."""
+        radius = self.class_radius(y)
+        draws = jax.random.uniform(key, (*radius.shape, 3))
+        return self.point(draws[..., :2], radius + self.band * (draws[..., 2] - 0.5))
+
+    def chart(self, a: Float[Array, "*n 3"]) -> Float[Array, "*n 3"]:
+        """Turn three pre-activations into a code. Angles are not squashed, which would give them a seam."""
+        angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
+        position = jnp.where(jnp.array(self.periodic), angle, squashed)
+        return self.point(position, MIN_RADIUS + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
+
+    def score(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
+        """A logit for the label that reads the radius alone. It is positive nearer `inner` than `outer`."""
+        radius = self.radius(z)
+        return SHARPNESS * ((radius - self.outer) ** 2 - (radius - self.inner) ** 2)
+
+    def path(self, position: Float[ArrayLike, "2"], steps: int) -> Float[Array, "steps 3"]:
+        """Codes at one position, from the positives' radius to the negatives'."""
+        return self.point(position, jnp.linspace(self.inner, self.outer, steps))
+
+    def coverage(self, z: Float[ArrayLike, "n 3"]) -> Float[Array, ""]:
+        """How evenly codes spread along the first coordinate, from 0 to 1."""
+        return _evenness(self.locate(z)[0], (self.coverage_bins, 1), jnp.ones(jnp.shape(z)[0]))
+
+    def surface_coverage(self, z: Float[ArrayLike, "n 3"], y: Shaped[ArrayLike, "n"]) -> Float[Array, ""]:
+        """How evenly the worse class spreads over both coordinates, from 0 to 1."""
+        position = self.locate(z)[0]
+        return jnp.minimum(*(_evenness(position, SURFACE_BINS, jnp.equal(y, c) * 1.0) for c in (0, 1)))
+
+
+def _evenness(position: Array, bins: tuple[int, int], weights: Array) -> Array:
+    """The entropy of a histogram of positions, over the largest that it could have."""
+    sizes = jnp.array(bins)
+    cell = jnp.clip((position * sizes).astype(int), 0, sizes - 1)
+    counts = jnp.zeros(bins).at[cell[:, 0], cell[:, 1]].add(weights)
+    return jax.scipy.special.entr(counts / counts.sum()).sum() / jnp.log(counts.size)

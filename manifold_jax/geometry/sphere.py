@@ -1,0 +1,33 @@
+"""Two concentric shells."""
+
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from manifold_jax.geometry.base import Geometry, safe_sqrt
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sphere(Geometry):
+    """The scaffold is the origin. A position is (azimuth, height)."""
+
+    inner: float = 0.30
+    outer: float = 0.85
+
+    coverage_bins = 8
+    chart_slope = 2.0  # so that the height is tanh(a)
+
+    @property
+    def periodic(self) -> tuple[bool, bool]:
+        return True, False
+
+    def _place(self, position: Float[Array, "2"], radius: Float[Array, ""]) -> Float[Array, "3"]:
+        azimuth, height = 2 * jnp.pi * position[0], 2 * position[1] - 1
+        ring = safe_sqrt(1 - height**2)
+        return radius * jnp.stack([ring * jnp.cos(azimuth), ring * jnp.sin(azimuth), height])
+
+    def _find(self, point: Float[Array, "3"]) -> tuple[Float[Array, "2"], Float[Array, ""]]:
+        radius = safe_sqrt(jnp.sum(point**2))
+        azimuth = jnp.arctan2(point[1], point[0])
+        return jnp.stack([azimuth / (2 * jnp.pi) % 1, (point[2] / radius + 1) / 2]), radius

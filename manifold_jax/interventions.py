@@ -1,0 +1,32 @@
+"""Edits of a planted layer. Each is pure, returns a new layer for the tail, and maps over leading axes."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from manifold_jax.model import Site
+
+
+def replace(site: Site, h: Float[ArrayLike, "... width"], z: Float[ArrayLike, "... 3"]) -> Array:
+    """Put `z`, such as anchors from `site.geometry.sample`, in place of each row's code."""
+    return site.with_code(h, z)
+
+
+def ablate(site: Site, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n width"]:
+    """Set each row's code to zero. Zero is not neutral: on the sphere it lies on the positive side."""
+    return replace(site, h, jnp.zeros(3))
+
+
+def swap(site: Site, h: Float[ArrayLike, "... width"], donor: Float[ArrayLike, "... width"]) -> Array:
+    """Give each row of `h` the code of the matching row of `donor`."""
+    return replace(site, h, site.code(donor))
+
+
+def path(
+    site: Site, h: Float[ArrayLike, "*seed n width"], position: Float[ArrayLike, "2"], steps: int = 21
+) -> Float[Array, "*seed steps width"]:
+    """With the complement at the rows' mean, step the code from the positives' radius to the negatives'."""
+
+    def one(rows: Array) -> Array:
+        return replace(site, rows.mean(axis=0), site.geometry.path(position, steps))
+
+    return jnp.vectorize(one, signature="(n,width)->(steps,width)")(jnp.asarray(h))

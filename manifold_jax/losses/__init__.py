@@ -1,0 +1,32 @@
+"""The loss terms: each is a pure function from a `Forward` to a number."""
+
+from collections.abc import Callable
+
+from jaxtyping import Array
+
+from manifold_jax.losses.erasure import (
+    adversary,
+    complement_adversary,
+    complement_leak,
+    leak,
+    reverse_gradient,
+)
+from manifold_jax.losses.forward import Forward, draw_anchors
+from manifold_jax.losses.readout import causal, tail, task
+from manifold_jax.losses.shape import class_ot, mix_ot, radius, score
+
+__all__ = ["TERMS", "Forward", "draw_anchors", "reverse_gradient"]
+
+TERMS: dict[str, Callable[[Forward], Array]] = {
+    "task": task,
+    "mix_ot": mix_ot,
+    "class_ot": class_ot,
+    "radius": radius,
+    "score": score,
+    "causal": causal,
+    "tail": tail,
+    "adversary": adversary,
+    "leak": leak,
+    "complement_adversary": complement_adversary,
+    "complement_leak": complement_leak,
+}

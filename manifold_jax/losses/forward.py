@@ -1,0 +1,53 @@
+"""What a loss term sees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+
+from manifold_jax.model import Site
+
+
+def bce(logits: Array, labels: ArrayLike) -> Float[Array, ""]:
+    """Mean binary cross-entropy."""
+    return optax.sigmoid_binary_cross_entropy(logits, jnp.asarray(labels, float)).mean()
+
+
+def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:
+    """A fresh negative and a fresh positive anchor for each row."""
+    return site.geometry.sample(key, jnp.arange(2)[:, None].repeat(rows, axis=1))
+
+
+@dataclass(frozen=True)
+class Forward:
+    """One batch at the planted layer, from the point of view of one site."""
+
+    site: Site
+    hidden: Float[Array, "n width"]
+    labels: Float[Array, "n labels"]
+    tail: Callable[[Array], Array]  # from the layer to the logits
+    anchors: Float[Array, "2 n 3"]  # from `draw_anchors`
+    adversaries: Float[Array, "2 width+1"] | None = None  # trainable; only the two adversary terms read it
+    sinkhorn_iterations: int = 20
+    positives: int | None = (
+        None  # if the first so many rows are the positives, saying so halves class_ot's work
+    )
+
+    @property
+    def y(self) -> Array:
+        return self.labels[:, self.site.column]
+
+    @property
+    def code(self) -> Array:
+        return self.site.code(self.hidden)
+
+    @property
+    def complement(self) -> Array:
+        return self.site.complement(self.hidden)
+
+    @property
+    def own_anchors(self) -> Array:
+        """For each row, an anchor of its own class. Together they are a sample of the batch's mixture."""
+        return jnp.where(self.y[:, None] > 0, self.anchors[1], self.anchors[0])

@@ -1,0 +1,79 @@
+"""The network: an MLP whose third hidden layer reserves three channels for each planted label."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from manifold_jax.geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Site:
+    """A planted label: its name, its column among the logits, its shape, and the first of its three channels."""
+
+    label: str
+    column: int
+    geometry: Geometry
+    start: int = 0
+
+    @property
+    def channels(self) -> tuple[int, int, int]:
+        return self.start, self.start + 1, self.start + 2
+
+    def code(self, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n 3"]:
+        """The reserved channels of a layer, without their offset."""
+        return jnp.asarray(h)[..., self.start : self.start + 3] - self.geometry.offset
+
+    def complement(self, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n width-3"]:
+        """All the other channels."""
+        h = jnp.asarray(h)
+        return jnp.concatenate([h[..., : self.start], h[..., self.start + 3 :]], axis=-1)
+
+    def with_code(self, h: Float[ArrayLike, "... width"], z: Float[ArrayLike, "... 3"]) -> Array:
+        """A layer with `z` plus the offset in the reserved channels. Leading axes broadcast."""
+        h, values = jnp.asarray(h), jnp.asarray(z) + self.geometry.offset
+        rows = jnp.broadcast_shapes(h.shape[:-1], values.shape[:-1])
+        parts = h[..., : self.start], values, h[..., self.start + 3 :]
+        return jnp.concatenate([jnp.broadcast_to(part, (*rows, part.shape[-1])) for part in parts], axis=-1)
+
+
+class Bottleneck(nn.Module):
+    """An activation with no weights: each site's channels go through its chart, the rest through a ReLU."""
+
+    sites: tuple[Site, ...]
+
+    def __call__(self, a: Float[Array, "*n width"]) -> Float[Array, "*n width"]:
+        h = nn.relu(a)
+        for site in self.sites:
+            h = site.with_code(h, site.geometry.chart(a[..., site.start : site.start + 3]))
+        return h
+
+
+class MLP(nn.Module):
+    """Five dense layers. With no sites it is a plain ReLU network."""
+
+    labels: int
+    sites: tuple[Site, ...] = ()
+    width: int = 64
+    dot_general: Callable | None = None  # in place of lax.dot_general, as in nn.Dense
+
+    def setup(self) -> None:
+        # TPUs and GPUs round products by default, and the tail reads small differences of the code.
+        dense = partial(nn.Dense, precision=jax.lax.Precision.HIGHEST, dot_general=self.dot_general)
+        self.dense1, self.dense2, self.dense3, self.dense4 = (dense(self.width) for _ in range(4))
+        self.dense5 = dense(self.labels)
+        self.bottleneck = Bottleneck(self.sites)
+
+    def encode(self, x: Float[ArrayLike, "*n inputs"]) -> Float[Array, "*n width"]:
+        return self.bottleneck(self.dense3(nn.relu(self.dense2(nn.relu(self.dense1(x))))))
+
+    def tail(self, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n labels"]:
+        return self.dense5(nn.relu(self.dense4(h)))
+
+    def __call__(self, x: Float[ArrayLike, "*n inputs"]) -> Float[Array, "*n labels"]:
+        return self.tail(self.encode(x))

@@ -1,0 +1,56 @@
+"""The stages of the ladder, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from manifold_jax.errors import ManifoldError
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What is compiled in. Neighbouring stages that share one also share a program and their weights."""
+
+    terms: tuple[str, ...]
+    charted: bool = True
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A name, a step count, and a weight for each term that is on."""
+
+    name: str
+    architecture: Architecture
+    steps: int
+    weights: Mapping[str, float] = field(hash=False)
+    learning_rate: float = 3e-3
+
+
+_TASK = {"task": 8.0}
+_MIX = {"mix_ot": 0.5}
+_CLASS = {"class_ot": 1.0, "radius": 1.0, "score": 0.5}
+_GFAL = _TASK | _MIX | _CLASS | {"causal": 2.0, "tail": 0.5, "adversary": 0.3, "leak": 0.1}
+_GFAL_PLUS = _GFAL | {"complement_adversary": 0.3, "complement_leak": 0.1}
+
+# These rise from zero over the first fifth of a stage. At full weight from the start they kill channels.
+RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak")
+
+PLAIN = Architecture(("task",), charted=False)
+ARTICLE = Architecture(tuple(_GFAL_PLUS))
+
+LADDER = (
+    Stage("base", PLAIN, 1000, _TASK),
+    Stage("bottleneck", ARTICLE, 500, _TASK),
+    Stage("mix_ot", ARTICLE, 500, _TASK | _MIX),
+    Stage("class_ot", ARTICLE, 1000, _TASK | _CLASS),
+    Stage("gfal", ARTICLE, 2000, _GFAL),
+    Stage("gfal_plus", ARTICLE, 3000, _GFAL_PLUS),
+)
+STAGES = {stage.name: stage for stage in LADDER}
+DEFAULT = "gfal_plus"
+
+
+def recipe(name: str) -> Stage:
+    """The stage with this name."""
+    if name not in STAGES:
+        raise ManifoldError(f"There is no recipe {name!r}. Choose one of: {', '.join(STAGES)}.")
+    return STAGES[name]

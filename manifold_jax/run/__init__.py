@@ -1,0 +1,19 @@
+"""A trained run, in memory and on disk."""
+
+from manifold_jax.run.checkpoint import load, restore_stage, save_stage, stage_path
+from manifold_jax.run.folder import claimed, load_settings, load_splits, save_splits
+from manifold_jax.run.settings import Settings
+from manifold_jax.run.trained import Run
+
+__all__ = [
+    "Run",
+    "Settings",
+    "claimed",
+    "load",
+    "load_settings",
+    "load_splits",
+    "restore_stage",
+    "save_splits",
+    "save_stage",
+    "stage_path",
+]

@@ -1,0 +1,46 @@
+"""A stage's weights on disk. Orbax renames a checkpoint into place, so one that exists is whole."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import orbax.checkpoint as ocp
+
+from manifold_jax.errors import ManifoldError
+from manifold_jax.run.folder import load_settings, reading
+from manifold_jax.run.trained import Run
+
+
+def stage_path(folder: str | os.PathLike, stage: str) -> Path:
+    return Path(folder, "stages", stage).absolute()
+
+
+def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:
+    """Save a stage with its unfolded `weights`, from which the next stage goes on."""
+    tree = jax.device_get({"params": run.params, "losses": run.losses, "weights": weights})
+    ocp.PyTreeCheckpointer().save(stage_path(folder, run.stage), tree)
+
+
+def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, dict[str, Any]]:
+    settings = load_settings(folder)
+    stage = settings.stage(stage or settings.stages[-1].name).name
+    path = stage_path(folder, stage)
+    if not path.exists():
+        raise ManifoldError(
+            f"{folder} stopped before stage {stage} was saved. Run the same command to finish."
+        )
+    with reading(path, "Delete that folder and run the same command to train the stage again."):
+        tree = ocp.PyTreeCheckpointer().restore(path)
+        run = Run(jax.tree.map(jnp.asarray, tree["params"]), tree["losses"], settings, stage)
+        one = jax.eval_shape(run.model.init, jax.random.key(0), jnp.zeros(settings.inputs))["params"]
+        if jax.tree.map(lambda a: (len(run.seeds), *a.shape), one) != jax.tree.map(jnp.shape, run.params):
+            raise ValueError("the weights do not have the shapes that the settings describe")
+        return run, tree["weights"]
+
+
+def load(folder: str | os.PathLike, stage: str | None = None) -> Run:
+    """Open a saved run at its last stage, or at the one named."""
+    return restore_stage(folder, stage)[0]

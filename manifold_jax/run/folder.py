@@ -1,0 +1,99 @@
+"""A run's folder: its settings and its data."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from manifold_jax.data import SPLITS, Dataset, Split
+from manifold_jax.errors import ManifoldError
+from manifold_jax.folders import written
+from manifold_jax.run.settings import Settings
+
+FORMAT = 1
+LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
+MANIFEST, LOCK = "run.json", ".lock"
+
+
+def load_settings(folder: str | os.PathLike) -> Settings:
+    """The settings of the run in a folder."""
+    path = Path(folder, MANIFEST)
+    if not path.is_file():
+        raise ManifoldError(f"{folder} holds no run: it has no {MANIFEST}. Give the --out folder of a run.")
+    with reading(path):
+        saved = json.loads(path.read_text(encoding="utf-8"))
+        if saved["format"] > FORMAT:
+            raise ManifoldError(
+                f"{folder} is in format {saved['format']}, and this release reads up to {FORMAT}. "
+                "Upgrade manifold-jax."
+            )
+        return Settings.from_json(saved["settings"])
+
+
+def load_splits(folder: str | os.PathLike) -> Dataset:
+    """The texts, vectors and labels that the run in a folder was trained and scored on."""
+    settings, splits = load_settings(folder), {}
+    for name in SPLITS:
+        path = Path(folder, "data", f"{name}.npz")
+        with reading(path), np.load(path) as arrays:
+            x, labels = arrays["x"], arrays["labels"]
+        with reading(path := path.with_suffix(".json")):
+            texts = json.loads(path.read_text(encoding="utf-8"))
+        splits[name] = Split(labels, texts and tuple(texts), x)
+    return Dataset(settings.source, settings.label_names, **splits)
+
+
+@contextmanager
+def claimed(folder: Path, settings: Settings) -> Iterator[None]:
+    """Hold a folder for one run. It must be empty, or hold a run with these very settings."""
+    ours = (folder / MANIFEST).exists()
+    if not ours and folder.exists() and set(os.listdir(folder)) - {LOCK, f"{MANIFEST}.part"}:
+        raise ManifoldError(
+            f"{folder} holds files that are not a run. Choose a new or empty folder for --out."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ManifoldError(
+            f"Another command is writing to {folder}. Wait, or choose another --out."
+        ) from None
+    with lock:
+        if (folder / MANIFEST).exists():
+            held = vars(load_settings(folder))
+            if changed := [name for name, value in vars(settings).items() if held[name] != value]:
+                raise ManifoldError(
+                    f"{folder} already holds a run that differs in {', '.join(changed)}. "
+                    "Choose another --out, or delete that folder."
+                )
+        else:
+            versions = {name: version(name) for name in LIBRARIES}
+            manifest = {"format": FORMAT, "versions": versions, "settings": settings.to_json()}
+            with written(folder / MANIFEST) as file:
+                file.write(json.dumps(manifest, indent=1).encode())
+        yield
+
+
+def save_splits(folder: Path, data: Dataset) -> None:
+    for name, split in data.splits.items():
+        with written(folder / "data" / f"{name}.npz") as file:
+            np.savez(file, x=split.vectors, labels=split.labels)
+        with written(folder / "data" / f"{name}.json") as file:
+            file.write(json.dumps(split.texts).encode())
+
+
+@contextmanager
+def reading(path: Path, remedy: str = "Restore it from a copy, or train the run again.") -> Iterator[None]:
+    """Turn whatever a damaged file raises into one message."""
+    try:
+        yield
+    except ManifoldError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
+        raise ManifoldError(f"{path} is missing or damaged. {remedy}") from error

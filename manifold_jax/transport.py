@@ -1,0 +1,53 @@
+"""Entropic optimal transport from codes to anchors, with ott's Sinkhorn solver on a precomputed kernel."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+from ott.geometry.geometry import Geometry
+from ott.problems.linear.linear_problem import LinearProblem
+from ott.solvers.linear.sinkhorn import Sinkhorn
+
+EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
+CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
+HIGHEST = jax.lax.Precision.HIGHEST
+
+
+@jax.tree_util.register_pytree_node_class
+class _Kernel(Geometry):
+    """ott's own geometries take a power or an exponential of the whole matrix in every iteration."""
+
+    def apply_kernel(self, vec: Array, eps: object = None, axis: int = 0) -> Array:
+        left, right = (vec, self._kernel_matrix) if axis == 0 else (self._kernel_matrix, vec)
+        return jnp.dot(left, right, precision=HIGHEST)
+
+
+def transport_costs(
+    codes: Float[Array, "n 3"],
+    anchors: Float[Array, "n 3"],
+    iterations: int,
+    allowed: Bool[Array, "n n"] | None = None,
+) -> Float[Array, "n"]:
+    """Each code's mean squared distance to the anchors that the entropic plan sends it to.
+
+    The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. `allowed` limits
+    which pairs may exchange mass, which solves several square problems at once.
+    """
+    fixed = jax.lax.stop_gradient(codes)
+    cost = sum((fixed[:, None, axis] - anchors[:, axis]) ** 2 for axis in range(3)) / EPSILON
+    if allowed is not None:
+        cost = jnp.where(allowed, cost, jnp.inf)
+    cost -= cost.min(axis=1, keepdims=True)
+    cost -= cost.min(axis=0, keepdims=True)
+    kernel = jnp.where(jnp.isinf(cost), 0, jnp.exp(-jnp.minimum(cost, CLAMP)))
+
+    solver = Sinkhorn(
+        lse_mode=False, inner_iterations=iterations, min_iterations=iterations, max_iterations=iterations
+    )
+    geometry = _Kernel(kernel_matrix=kernel, epsilon=1.0)
+    scaling = geometry.scaling_from_potential(solver(LinearProblem(geometry)).g)
+
+    # The cost is quadratic, so each row of the plan counts only through its anchors' mean and mean square.
+    powers = jnp.column_stack([anchors, jnp.sum(anchors**2, axis=1), jnp.ones(len(anchors))])
+    sums = jnp.dot(kernel, scaling[:, None] * powers, precision=HIGHEST)
+    mean, square = sums[:, :3] / sums[:, 4:], sums[:, 3] / sums[:, 4]
+    return jnp.sum(codes * (codes - 2 * mean), axis=1) + square

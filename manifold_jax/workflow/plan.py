@@ -1,0 +1,93 @@
+"""From what a user asks for to a run's settings. All that can be refused is refused here, before any work."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from manifold_jax.data import Dataset
+from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset
+from manifold_jax.errors import ManifoldError
+from manifold_jax.geometry import Geometry, parse_geometry
+from manifold_jax.model import Site
+from manifold_jax.recipes import Stage
+from manifold_jax.run import Settings
+
+LIMITS = {
+    "seeds": (1, 1024),
+    "seed": (0, 2**31),
+    "steps": (1, 10**7),
+    "batch_size": (8, 8192),
+    "sinkhorn_iterations": (1, 10_000),
+}
+FEWEST_ROWS = {"train": 10, "validation": 2, "test": 2}  # of each class of a planted label
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keyword arguments of `train` and `ladder`, and the options of their commands."""
+
+    seeds: int = 1  # how many independent models
+    seed: int = 0  # the first one's seed
+    steps: int | None = None  # for every stage, in place of its own count
+    batch_size: int = 256
+    sinkhorn_iterations: int = 20
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and least <= value <= most):
+                words = name.replace("_", " ")
+                raise ManifoldError(f"Set {words} to a whole number from {least} to {most:,}, not {value!r}.")
+
+
+def plan(
+    data: Dataset, plant: Mapping[str, str | Geometry], stages: Sequence[Stage], options: Options
+) -> tuple[Settings, Dataset]:
+    """The settings of a run, and its data with the texts embedded."""
+    if not plant:
+        raise ManifoldError("Nothing is planted. Name a label and a shape, such as {'country': 'sphere'}.")
+    sites = tuple(
+        Site(label, data.column(label), parse_geometry(shape) if isinstance(shape, str) else shape, 3 * index)
+        for index, (label, shape) in enumerate(plant.items())
+    )
+    for site in sites:
+        _check_classes(data, site)
+    encoder = DEFAULT_ENCODER if data.train.x is None else None
+    digest, data = _digest(data), embed_dataset(data)
+    settings = Settings(
+        source=data.source,
+        data_digest=digest,
+        encoder=encoder,
+        inputs=data.train.vectors.shape[1],
+        label_names=data.label_names,
+        sites=sites,
+        stages=tuple(dataclasses.replace(stage, steps=options.steps or stage.steps) for stage in stages),
+        seeds=tuple(range(options.seed, options.seed + options.seeds)),
+        width=64,
+        batch_size=options.batch_size,
+        sinkhorn_iterations=options.sinkhorn_iterations,
+    )
+    return settings, data
+
+
+def _check_classes(data: Dataset, site: Site) -> None:
+    for name, split in data.splits.items():
+        negatives, positives = np.bincount(split.labels[:, site.column], minlength=2)
+        if min(negatives, positives) < FEWEST_ROWS[name]:
+            raise ManifoldError(
+                f"{data.source}: column {site.label!r} has {positives} positive and {negatives} negative {name} "
+                f"rows, and planting needs {FEWEST_ROWS[name]} of each. Add rows, or plant another label."
+            )
+
+
+def _digest(data: Dataset) -> str:
+    """Of the data as given, so that texts count as the same on a device that rounds their vectors otherwise."""
+    digest = hashlib.sha256()
+    for split in data.splits.values():
+        digest.update(np.ascontiguousarray(split.labels))
+        digest.update(json.dumps(split.texts).encode() if split.x is None else np.ascontiguousarray(split.x))
+    return digest.hexdigest()
