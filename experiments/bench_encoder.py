@@ -23,9 +23,7 @@ STARTS = 2
 PROSE = """the a quiet river teacher bought seven green maps before dawn in Portugal and never asked why
     her neighbour sold unremarkable sandwiches near harbours while children argued about music"""
 START_OURS = "import manifold_jax as mj; mj.embed(texts)"
-START_THEIRS = (
-    f"import sentence_transformers as st; st.SentenceTransformer({DEFAULT_ENCODER!r}).encode(texts)"
-)
+START_THEIRS = f"import sentence_transformers as st; st.SentenceTransformer({DEFAULT_ENCODER!r}).encode(texts)"
 
 
 def make_texts(count: int, fewest_words: int, most_words: int, seed: int) -> list[str]:
@@ -63,9 +61,7 @@ def in_new_process(code: str, texts: list[str]) -> None:
 
 
 def print_row(name: str, count: int, ours: float, theirs: float, difference: str = "") -> None:
-    print(
-        f"| {name} | {count} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {difference} |", flush=True
-    )
+    print(f"| {name} | {count} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {difference} |", flush=True)
 
 
 def main() -> None:

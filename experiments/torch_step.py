@@ -26,10 +26,7 @@ bce = F.binary_cross_entropy_with_logits
 
 def point(azimuth: Tensor, height: Tensor, radius: Tensor) -> Tensor:
     ring = (1 - height**2).clamp_min(1e-12).sqrt()
-    return (
-        torch.stack([ring * azimuth.cos(), ring * azimuth.sin(), height], -1)
-        * (radius / SPHERE.scale)[..., None]
-    )
+    return torch.stack([ring * azimuth.cos(), ring * azimuth.sin(), height], -1) * (radius / SPHERE.scale)[..., None]
 
 
 class Baseline:
@@ -67,9 +64,7 @@ class Baseline:
         """Each term's value, in the stage's order."""
         first, second, third, (w4, b4), (w5, b5) = self.layers
         n, y = len(x), labels[:, self.column]
-        a, r = F.linear(F.linear(F.linear(x, *first).relu_(), *second).relu_(), *third).split(
-            [3, len(w4) - 3], 1
-        )
+        a, r = F.linear(F.linear(F.linear(x, *first).relu_(), *second).relu_(), *third).split([3, len(w4) - 3], 1)
         a1, a2, a3 = a.unbind(1)
         rad = MIN_RADIUS + HEADROOM * SPHERE.outer * a3.sigmoid()
         z, r = point(a1, a2.tanh(), rad), r.relu()

@@ -27,9 +27,9 @@ class Stage:
 
 _TASK = {"task": 8.0}
 _MIX = {"mix_ot": 0.5}
-_CLASS = {"class_ot": 1.0, "radius": 1.0, "score": 0.5}
-_GFAL = _TASK | _MIX | _CLASS | {"causal": 2.0, "tail": 0.5, "adversary": 0.3, "leak": 0.1}
-_GFAL_PLUS = _GFAL | {"complement_adversary": 0.3, "complement_leak": 0.1}
+_CLASS = {"class_ot": 2.0, "radius": 4.0, "score": 0.5}
+_GFAL = _TASK | _MIX | _CLASS | {"causal": 2.0, "tail": 0.5, "adversary": 0.3, "leak": 0.2}
+_GFAL_PLUS = _GFAL | {"complement_adversary": 0.3, "complement_leak": 0.2}
 
 # These rise from zero over the first fifth of a stage. At full weight from the start they kill channels.
 RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak")

@@ -40,9 +40,7 @@ def transport_costs(
     cost -= cost.min(axis=0, keepdims=True)
     kernel = jnp.where(jnp.isinf(cost), 0, jnp.exp(-jnp.minimum(cost, CLAMP)))
 
-    solver = Sinkhorn(
-        lse_mode=False, inner_iterations=iterations, min_iterations=iterations, max_iterations=iterations
-    )
+    solver = Sinkhorn(lse_mode=False, inner_iterations=iterations, min_iterations=iterations, max_iterations=iterations)
     geometry = _Kernel(kernel_matrix=kernel, epsilon=1.0)
     scaling = geometry.scaling_from_potential(solver(LinearProblem(geometry)).g)
 

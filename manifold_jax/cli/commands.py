@@ -6,6 +6,7 @@ from typing import Any
 
 from manifold_jax import recipes, workflow
 from manifold_jax.cli import tables
+from manifold_jax.cli.runtime import configure_jax
 from manifold_jax.data import load_data
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import load_metrics
@@ -33,6 +34,7 @@ def _experiment(
     out: str | None = None,
     **options: Any,
 ) -> None:
+    configure_jax()
     chosen = workflow.Options(**options)
     settings, dataset = workflow.plan(load_data(data, labels=labels), plant, stages, chosen)
     folder = Path(out).expanduser() if out else workflow.default_folder(settings)

@@ -12,9 +12,7 @@ def parser() -> argparse.ArgumentParser:
     commands = root.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
-            name, help=summary, description=summary, argument_default=argparse.SUPPRESS
-        )
+        return commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
 
     ladder = command("ladder", "Train and score every stage, from a plain network to a planted one.")
     ladder.add_argument("--geometry", default="sphere", metavar="SHAPE", help="sphere (default) or helix")
@@ -22,21 +20,15 @@ def parser() -> argparse.ArgumentParser:
     _training_arguments(ladder)
 
     train = command("train", "Train and score one recipe from scratch.")
-    train.add_argument(
-        "--plant", action="append", required=True, metavar="LABEL=SHAPE", help="such as country=sphere"
-    )
-    train.add_argument(
-        "--recipe", choices=recipes.STAGES, default=recipes.DEFAULT, help="default: %(default)s"
-    )
+    train.add_argument("--plant", action="append", required=True, metavar="LABEL=SHAPE", help="such as country=sphere")
+    train.add_argument("--recipe", choices=recipes.STAGES, default=recipes.DEFAULT, help="default: %(default)s")
     _training_arguments(train)
     return root
 
 
 def _training_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add(
-        "--data", help="a folder of splits, or bluedot to download the article's (default: a built-in corpus)"
-    )
+    add("--data", help="a folder of splits, or bluedot to download the article's (default: a built-in corpus)")
     add("--labels", type=_names, metavar="A,B,C", help="the labels to keep (default: all)")
     add("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
     add("--seeds", type=int, metavar="N", help="how many independent models to train (default: 1)")

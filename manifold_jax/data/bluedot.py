@@ -11,9 +11,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import cache_folder
 
 SOURCE = "bluedot"
-BASE_URL = (
-    "https://raw.githubusercontent.com/SamDower/bluedot-tais-puzzle/05d7afcedbb7c2486ad4d87ffa3855cbfcd94806"
-)
+BASE_URL = "https://raw.githubusercontent.com/SamDower/bluedot-tais-puzzle/05d7afcedbb7c2486ad4d87ffa3855cbfcd94806"
 FILES = {  # path in the repository: SHA-256
     "data/train.jsonl": "eeda858f7f73a1a8dea6661d5dd225f811717aa3cc5d660267ec2b60da767cce",
     "data/test.jsonl": "4e92dac8ef0658e0cb1be51486a2ce6c647ae2246f712560402f1e8480d6f046",

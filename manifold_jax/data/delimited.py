@@ -12,9 +12,7 @@ from manifold_jax.errors import ManifoldError
 
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN = 50  # lines
-_QUOTING = (
-    'Put a cell that holds a separator, a line break or a quote in quotes, and write each " in it as "".'
-)
+_QUOTING = 'Put a cell that holds a separator, a line break or a quote in quotes, and write each " in it as "".'
 
 
 def read_delimited(path: Path) -> Table:

@@ -11,15 +11,11 @@ from manifold_jax.errors import ManifoldError
 _LEAVE_OUT = "If this column is not a label, delete it or choose the labels to use (`labels`, --labels)."
 
 
-def from_columns(
-    tables: Sequence[Table], wanted: Sequence[str] | None
-) -> tuple[tuple[str, ...], list[np.ndarray]]:
+def from_columns(tables: Sequence[Table], wanted: Sequence[str] | None) -> tuple[tuple[str, ...], list[np.ndarray]]:
     """The label names, and a matrix for each table. Only the columns of wanted labels have to be valid."""
     columns = dict.fromkeys(column for table in tables for column in table.columns if column != TEXT)
     if not columns:
-        raise ManifoldError(
-            f"{tables[0].origin} has no label column. Add a column of 0 and 1 for each label."
-        )
+        raise ManifoldError(f"{tables[0].origin} has no label column. Add a column of 0 and 1 for each label.")
     labels = [(column, category) for column in columns for category in _categories(tables, column)]
     names = [column if category is None else f"{column}:{category}" for column, category in labels]
     if len(values.categories(names)) < len(names):

@@ -12,9 +12,7 @@ from manifold_jax.errors import ManifoldError
 NAMES_FILE = "feature_names.json"
 
 
-def from_lists(
-    tables: Sequence[Table], names: Sequence[str] | None
-) -> tuple[tuple[str, ...], list[np.ndarray]]:
+def from_lists(tables: Sequence[Table], names: Sequence[str] | None) -> tuple[tuple[str, ...], list[np.ndarray]]:
     """The label names, and a matrix for each table. All tables are read in the form that most rows have."""
     lists = [_lists(table) for table in tables]
     rows = [row for table in lists for row in table]

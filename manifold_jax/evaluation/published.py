@@ -41,8 +41,6 @@ def published(settings: Settings) -> dict[str, dict[str, float]]:
     same_data = settings.source == "bluedot" and len(settings.label_names) == 8
     if more or not same_data or site.label != "country" or site.geometry not in _LADDER:
         return {}
-    figures = {
-        name: dict(zip(LADDER_METRICS, row, strict=True)) for name, row in _LADDER[site.geometry].items()
-    }
+    figures = {name: dict(zip(LADDER_METRICS, row, strict=True)) for name, row in _LADDER[site.geometry].items()}
     figures["gfal_plus"].update(zip(INTERVENTION_METRICS, _INTERVENTIONS[site.geometry], strict=True))
     return {"base": _BASE, **figures}

@@ -19,9 +19,7 @@ reverse_gradient.defvjp(lambda x: (x, None), lambda _, gradient: (-gradient,))
 
 def _adversary(f: Forward, which: int, channels: Array) -> Array:
     if f.adversaries is None:
-        raise ManifoldError(
-            "The adversary terms need weights. Give Forward a trainable [2, width + 1] array."
-        )
+        raise ManifoldError("The adversary terms need weights. Give Forward a trainable [2, width + 1] array.")
     weights, bias = f.adversaries[which, : channels.shape[1]], f.adversaries[which, -1]
     return bce(jnp.sum(reverse_gradient(channels) * weights, axis=1) + bias, f.y)
 

@@ -31,9 +31,7 @@ class Forward:
     anchors: Float[Array, "2 n 3"]  # from `draw_anchors`
     adversaries: Float[Array, "2 width+1"] | None = None  # trainable; only the two adversary terms read it
     sinkhorn_iterations: int = 20
-    positives: int | None = (
-        None  # if the first so many rows are the positives, saying so halves class_ot's work
-    )
+    positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
 
     @property
     def y(self) -> Array:

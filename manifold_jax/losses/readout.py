@@ -17,9 +17,7 @@ def causal(f: Forward) -> Float[Array, ""]:
     """An anchor in place of the code must decide the planted label and move no other."""
     negative, positive = (f.tail(f.site.with_code(f.hidden, anchors)) for anchors in f.anchors)
     column, labels = f.site.column, f.labels.shape[1]
-    spill = (
-        jnp.mean((positive - negative) ** 2 * (jnp.arange(labels) != column)) * labels / max(labels - 1, 1)
-    )
+    spill = jnp.mean((positive - negative) ** 2 * (jnp.arange(labels) != column)) * labels / max(labels - 1, 1)
     return bce(positive[:, column], 1) + bce(negative[:, column], 0) + spill / 2
 
 

@@ -18,9 +18,7 @@ def class_ot(f: Forward) -> Float[Array, ""]:
         costs = transport_costs(f.code, f.own_anchors, f.sinkhorn_iterations, f.y[:, None] == f.y)
     else:
         classes = slice(f.positives), slice(f.positives, None)
-        costs = jnp.concatenate(
-            [transport_costs(f.code[c], f.own_anchors[c], f.sinkhorn_iterations) for c in classes]
-        )
+        costs = jnp.concatenate([transport_costs(f.code[c], f.own_anchors[c], f.sinkhorn_iterations) for c in classes])
     members = jnp.stack([1 - f.y, f.y])
     counts = members.sum(axis=1)
     means = (members * costs).sum(axis=1) / jnp.maximum(counts, 1)

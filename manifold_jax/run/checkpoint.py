@@ -29,9 +29,7 @@ def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, di
     stage = settings.stage(stage or settings.stages[-1].name).name
     path = stage_path(folder, stage)
     if not path.exists():
-        raise ManifoldError(
-            f"{folder} stopped before stage {stage} was saved. Run the same command to finish."
-        )
+        raise ManifoldError(f"{folder} stopped before stage {stage} was saved. Run the same command to finish.")
     with reading(path, "Delete that folder and run the same command to train the stage again."):
         tree = ocp.PyTreeCheckpointer().restore(path)
         run = Run(jax.tree.map(jnp.asarray, tree["params"]), tree["losses"], settings, stage)

@@ -30,8 +30,7 @@ def load_settings(folder: str | os.PathLike) -> Settings:
         saved = json.loads(path.read_text(encoding="utf-8"))
         if saved["format"] > FORMAT:
             raise ManifoldError(
-                f"{folder} is in format {saved['format']}, and this release reads up to {FORMAT}. "
-                "Upgrade manifold-jax."
+                f"{folder} is in format {saved['format']}, and this release reads up to {FORMAT}. Upgrade manifold-jax."
             )
         return Settings.from_json(saved["settings"])
 
@@ -54,16 +53,12 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     """Hold a folder for one run. It must be empty, or hold a run with these very settings."""
     ours = (folder / MANIFEST).exists()
     if not ours and folder.exists() and set(os.listdir(folder)) - {LOCK, f"{MANIFEST}.part"}:
-        raise ManifoldError(
-            f"{folder} holds files that are not a run. Choose a new or empty folder for --out."
-        )
+        raise ManifoldError(f"{folder} holds files that are not a run. Choose a new or empty folder for --out.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
     except filelock.Timeout:
-        raise ManifoldError(
-            f"Another command is writing to {folder}. Wait, or choose another --out."
-        ) from None
+        raise ManifoldError(f"Another command is writing to {folder}. Wait, or choose another --out.") from None
     with lock:
         if (folder / MANIFEST).exists():
             held = vars(load_settings(folder))

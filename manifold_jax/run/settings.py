@@ -44,8 +44,7 @@ class Settings:
     def from_json(saved: dict[str, Any]) -> "Settings":
         sites = [_build(Site, site, geometry=geometry.from_json(site["geometry"])) for site in saved["sites"]]
         stages = [
-            _build(Stage, stage, architecture=_build(Architecture, stage["architecture"]))
-            for stage in saved["stages"]
+            _build(Stage, stage, architecture=_build(Architecture, stage["architecture"])) for stage in saved["stages"]
         ]
         return _build(Settings, saved, sites=sites, stages=stages)
 

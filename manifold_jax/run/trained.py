@@ -49,9 +49,7 @@ class Run(struct.PyTreeNode):
     def only(self, seed: int) -> "Run":
         """This run with one seed, on a leading axis of length one."""
         if seed not in self.seeds:
-            raise ManifoldError(
-                f"This run has no seed {seed}. Its seeds are {', '.join(map(str, self.seeds))}."
-            )
+            raise ManifoldError(f"This run has no seed {seed}. Its seeds are {', '.join(map(str, self.seeds))}.")
         index = self.seeds.index(seed)
         params, losses = jax.tree.map(lambda a: a[index : index + 1], (self.params, self.losses))
         return Run(params, losses, dataclasses.replace(self.settings, seeds=(seed,)), self.stage)
@@ -65,9 +63,7 @@ class Run(struct.PyTreeNode):
         if not self.features:
             raise ManifoldError(f"Stage {self.stage} is a plain network with no code. Load another stage.")
         if feature not in self.features:
-            raise ManifoldError(
-                f"{feature!r} is not planted here. Choose one of: {', '.join(self.features)}."
-            )
+            raise ManifoldError(f"{feature!r} is not planted here. Choose one of: {', '.join(self.features)}.")
         return self.model.sites[self.features.index(feature)]
 
     def channels(self, feature: str) -> list[int]:

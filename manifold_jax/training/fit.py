@@ -1,10 +1,12 @@
 """Fit one stage for all seeds."""
 
 import zlib
+from collections.abc import Iterator
 from functools import partial
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array
 from tqdm.auto import tqdm
 
@@ -12,88 +14,93 @@ from manifold_jax.data import Dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.recipes import Stage
 from manifold_jax.run import Run, Settings
+from manifold_jax.training.devices import each_seed, gather, replicate, seed_mesh, shard
 from manifold_jax.training.step import EPOCH, OPTIMISER, Program, Rows, Schedule, State, epoch
 from manifold_jax.training.weights import Tree, fold, initial_weights
 
 
 def training_rows(data: Dataset, settings: Settings) -> Rows:
-    x = data.train.vectors
-    spread = np.sqrt(x.var(axis=0).mean()) or np.float32(1)
-    labels = data.train.labels.astype(np.float32)
+    """The training split on the devices. Centred vectors train at a mean squared norm of one."""
+    x, labels = data.train.vectors, data.train.labels.astype(np.float32)
     order = np.argsort(-labels[:, settings.sites[0].column], kind="stable")
-    return Rows(*jax.device_put((x, labels, order, x.mean(axis=0), spread)))
+    spread = np.sqrt(x.var(axis=0).sum()) or np.float32(1)
+    return replicate(Rows(x, labels, order, x.mean(axis=0), spread), seed_mesh(len(settings.seeds)))
 
 
 def program_for(settings: Settings, stage: Stage, rows: Rows) -> Program:
     size, (site, *more) = settings.batch_size, settings.sites
     rate = np.asarray(rows.labels)[:, site.column].mean()
     positives = None if more else int(np.clip(round(rate * size), 2, size - 2))
-    return Program(
-        settings.model(stage.name),
-        settings.sites,
-        stage.architecture,
-        size,
-        settings.sinkhorn_iterations,
-        positives,
-    )
+    model = settings.model(stage.name)
+    return Program(model, settings.sites, stage.architecture, size, settings.sinkhorn_iterations, positives)
+
+
+def epochs(settings: Settings, stage: Stage, rows: Rows, weights: Tree | None) -> Iterator[tuple[Tree, Array]]:
+    """After each epoch, the sharded weights and the `[seed, step, term]` values."""
+    program, mesh = program_for(settings, stage, rows), seed_mesh(len(settings.seeds))
+    names = shard(np.array([(seed, zlib.crc32(stage.name.encode())) for seed in settings.seeds], np.uint32), mesh)
+    state = _start(mesh, _fresh(program, mesh, names, rows) if weights is None else shard(weights, mesh))
+    schedule = replicate(Schedule.of(stage), mesh)
+    for number in range(-(-stage.steps // EPOCH)):
+        state, values = train_epoch(program, mesh, state, names, rows, schedule, np.int32(number))
+        yield state[0], values
 
 
 def fit(settings: Settings, stage: Stage, rows: Rows, weights: Tree | None = None) -> tuple[Run, Tree]:
     """Train a stage from `weights`, or from fresh ones. Returns it, and the weights to go on from."""
-    program = program_for(settings, stage, rows)
-    # Each seed's keys derive from (seed, stage, epoch), so its result does not depend on its neighbours.
-    seeds = np.array([(seed, zlib.crc32(stage.name.encode())) for seed in settings.seeds], np.uint32)
-    if weights is None:
-        weights = _fresh(program, settings.inputs, seeds)
-    state, schedule, history = _start(weights), Schedule.of(stage), []
-
-    with tqdm(total=stage.steps, desc=f"{stage.name:<10}", unit="step", disable=None) as bar:
-        for number, done in enumerate(range(0, stage.steps, EPOCH)):
-            state, values = train_epoch(program, state, seeds, rows, schedule, np.int32(number))
-            history.append(_checked(np.asarray(values)[:, : stage.steps - done], stage, settings, done))
-            bar.update(min(EPOCH, stage.steps - done))
+    seeds, history = len(settings.seeds), []
+    with tqdm(total=stage.steps, desc=f"{stage.name:<10}", unit="step", disable=None, leave=False) as bar:
+        for number, (latest, values) in enumerate(epochs(settings, stage, rows, weights)):
+            values, weights = gather(values, seeds)[:, : stage.steps - number * EPOCH], latest
+            _check_finite(values, stage, settings, number)
+            history.append(values.mean(axis=1))
+            bar.update(values.shape[1])
 
     curves = dict(zip(stage.architecture.terms, np.transpose(history, (2, 1, 0)), strict=True))
+    params = _fold(program_for(settings, stage, rows), seed_mesh(seeds), weights, rows)
     losses = {name: curves[name] for name in stage.weights}
-    return Run(_fold(program, state[0], rows), losses, settings, stage.name), state[0]
+    return Run(jax.device_put(gather(params, seeds)), losses, settings, stage.name), gather(weights, seeds)
 
 
-def _checked(values: np.ndarray, stage: Stage, settings: Settings, done: int) -> np.ndarray:
-    """The means of an epoch's `[seed, step, term]` values, if all are finite."""
+def _check_finite(values: np.ndarray, stage: Stage, settings: Settings, number: int) -> None:
     if not np.isfinite(values).all():
         step, seed, term = np.argwhere(~np.isfinite(values.swapaxes(0, 1)))[0]
         raise ManifoldError(
             f"The loss term {stage.architecture.terms[term]} is not finite in stage {stage.name}, at step "
-            f"{done + step + 1} of seed {settings.seeds[seed]}. Check the vectors for huge values, "
+            f"{number * EPOCH + step + 1} of seed {settings.seeds[seed]}. Check the vectors for huge values, "
             "or lower the stage's learning rate."
         )
-    return values.mean(axis=1)
 
 
-def _key(seed: Array, purpose: int) -> Array:
-    return jax.random.fold_in(jax.random.fold_in(jax.random.key(seed[0]), seed[1]), purpose)
+def _key(name: Array, purpose: int) -> Array:
+    """Keys derive from (seed, stage), so a seed's result does not depend on its neighbours or on a resume."""
+    return jax.random.fold_in(jax.random.fold_in(jax.random.key(name[0]), name[1]), purpose)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _fresh(program: Program, inputs: int, seeds: Array) -> Tree:
-    return jax.lax.map(lambda seed: initial_weights(_key(seed, 0), program.model, inputs), seeds)
-
-
-@jax.jit
-def _start(weights: Tree) -> State:
-    return weights, jax.vmap(OPTIMISER.init)(weights)
+def _fresh(program: Program, mesh: Mesh, names: Array, rows: Rows) -> Tree:
+    return each_seed(lambda name: initial_weights(_key(name, 0), program.model, rows.x.shape[1]), mesh, (names,))
 
 
 @partial(jax.jit, static_argnums=0)
+def _start(mesh: Mesh, weights: Tree) -> State:
+    return each_seed(lambda one: (one, OPTIMISER.init(one)), mesh, (weights,))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
 def train_epoch(
-    program: Program, state: State, seeds: Array, rows: Rows, schedule: Schedule, number: Array
+    program: Program, mesh: Mesh, state: State, names: Array, rows: Rows, schedule: Schedule, number: Array
 ) -> tuple[State, Array]:
-    """One epoch of every seed."""
-    return jax.lax.map(
-        lambda one: epoch(program, one[0], _key(one[1], 1), rows, schedule, number), (state, seeds)
+    """One epoch of every seed: the compiled program."""
+
+    def one(state: State, name: Array, rows: Rows, schedule: Schedule, number: Array) -> tuple[State, Array]:
+        return epoch(program, state, _key(name, 1), rows, schedule, number)
+
+    return each_seed(one, mesh, (state, names), rows, schedule, number)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _fold(program: Program, mesh: Mesh, weights: Tree, rows: Rows) -> Tree:
+    return each_seed(
+        lambda one, *scaling: fold(one, program.model, *scaling), mesh, (weights,), rows.centre, rows.spread
     )
-
-
-@partial(jax.jit, static_argnums=0)
-def _fold(program: Program, weights: Tree, rows: Rows) -> Tree:
-    return jax.lax.map(lambda one: fold(one, program.model, rows.centre, rows.spread), weights)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, PRNGKeyArray
 
@@ -19,9 +20,7 @@ EPOCH = 100  # steps in one call of the compiled program, however many rows ther
 WARM_UP, RAMP = 0.05, 0.2  # shares of a stage
 WEIGHT_DECAY = 1e-4
 OPTIMISER = optax.flatten(
-    optax.chain(
-        optax.clip_by_global_norm(1.0), optax.scale_by_adam(), optax.add_decayed_weights(WEIGHT_DECAY)
-    )
+    optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(), optax.add_decayed_weights(WEIGHT_DECAY))
 )
 
 
@@ -50,14 +49,14 @@ class Rows(NamedTuple):
 class Schedule(NamedTuple):
     """A stage as arrays, so that a new stage is not a new program."""
 
-    weights: Array
-    steps: Array
-    learning_rate: Array
+    weights: Array | np.ndarray
+    steps: Array | np.ndarray
+    learning_rate: Array | np.ndarray
 
     @staticmethod
     def of(stage: Stage) -> "Schedule":
         weights = [stage.weights.get(name, 0.0) for name in stage.architecture.terms]
-        return Schedule(*(jnp.array(v, float) for v in (weights, stage.steps, stage.learning_rate)))
+        return Schedule(*(np.array(v, np.float32) for v in (weights, stage.steps, stage.learning_rate)))
 
 
 class Batch(NamedTuple):
@@ -95,9 +94,7 @@ def objective(program: Program, weights: Tree, rows: Rows, batch: Batch, on: Arr
 
     values = jnp.stack(
         [
-            jax.lax.cond(weight > 0, partial(term, name), lambda: jnp.zeros(()))
-            if name.endswith("_ot")
-            else term(name)
+            jax.lax.cond(weight > 0, partial(term, name), lambda: jnp.zeros(())) if name.endswith("_ot") else term(name)
             for name, weight in zip(program.architecture.terms, on, strict=True)
         ]
     )
@@ -124,9 +121,7 @@ def epoch(
     """`EPOCH` steps, and each one's term values. Steps past the stage's end have a learning rate of zero."""
     row_key, *site_keys = jax.random.split(jax.random.fold_in(key, number), 1 + len(program.sites))
     picks = _pick(program, row_key, rows)
-    anchors = jnp.stack(
-        [draw_anchors(k, site, picks.size) for k, site in zip(site_keys, program.sites, strict=True)]
-    )
+    anchors = jnp.stack([draw_anchors(k, site, picks.size) for k, site in zip(site_keys, program.sites, strict=True)])
     anchors = jnp.moveaxis(anchors.reshape(-1, 2, *picks.shape, 3), 2, 0)
 
     done = jnp.minimum((number * EPOCH + jnp.arange(EPOCH) + 0.5) / schedule.steps, 1)

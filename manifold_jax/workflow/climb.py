@@ -34,9 +34,7 @@ def climb(settings: Settings, data: Dataset, folder: Path) -> Run:
                 run, weights = restore_stage(folder, stage.name)
             else:
                 start = time.perf_counter()
-                run, weights = fit(
-                    settings, stage, rows, weights if stage.architecture == architecture else None
-                )
+                run, weights = fit(settings, stage, rows, weights if stage.architecture == architecture else None)
                 save_stage(folder, run, weights)
                 log.info("%s: %d steps in %.1f s", stage.name, stage.steps, time.perf_counter() - start)
             architecture = stage.architecture

@@ -44,9 +44,7 @@ SURNAMES = phrases("""
     Roberts Rossi Schmidt Silva Singh Stewart Tanaka Thompson Watson Williams Wilson
 """)
 PEOPLE = FIRST_NAMES + tuple(
-    f"{name} {SURNAMES[(index + shift) % len(SURNAMES)]}"
-    for shift in (0, 17)
-    for index, name in enumerate(FIRST_NAMES)
+    f"{name} {SURNAMES[(index + shift) % len(SURNAMES)]}" for shift in (0, 17) for index, name in enumerate(FIRST_NAMES)
 )
 OUTER_PARTS = phrases("""
     arm elbow wrist hand thumb finger shoulder neck chin cheek forehead nose ear knee ankle leg foot toe

@@ -29,41 +29,30 @@ HEADS = (
 )
 
 TEMPLATES = (
-    "{does} {count} {quality} {things} in {place} {when}, wearing a {look} {garment} "
-    "with a {mark} near the {spot}",
+    "{does} {count} {quality} {things} in {place} {when}, wearing a {look} {garment} with a {mark} near the {spot}",
     "{does} {count} {things} from {place} {when}, feeling {feeling} about a {look} {image} of a {motif}",
     "{does} {count} {things} {manner} in {place}, next to a {look} {image} of a {motif}",
-    "{does} a {look} {holder} of {quality} {things} in {place} for {span} {units}, "
-    "with a {mark} on the {spot}",
-    "{does} {count} {things} and a {image} of a {motif} in a {look} {holder} "
-    "after a {quality} {event} in {place}",
+    "{does} a {look} {holder} of {quality} {things} in {place} for {span} {units}, with a {mark} on the {spot}",
+    "{does} {count} {things} and a {image} of a {motif} in a {look} {holder} after a {quality} {event} in {place}",
     "{does} {things} in {place} after {span} {quality} {units}, with a {look} patch on the {spot}",
-    "{does} {count} {things} under a {look} {cover} in {place}, "
-    "looking {feeling} and tapping a {spot} {when}",
+    "{does} {count} {things} under a {look} {cover} in {place}, looking {feeling} and tapping a {spot} {when}",
     "{does} {count} {things} in {place}, calling the {look} {image} of a {motif} a {outcome}",
     "after a {quality} {period} in {place}, {does} {count} {things} and a {look} {image} of a {motif}",
     "in {place}, {does} {count} {quality} {things} {when} with a {look} ribbon across the {spot}",
     "feeling {feeling}, {does} {count} {things} from {place} in a {look} {holder} showing a {motif}",
     "with a {mark} on the {spot}, {does} {count} {things} {manner} under a {look} {cover} in {place}",
     "wearing a {look} {garment}, {does} {count} {quality} {things} beside a {image} of a {motif} in {place}",
-    "after {span} {units} in {place}, {does} a {image} of a {motif} and a {look} {holder} "
-    "of {quality} {things}",
-    "{feeling} about the {event} in {place}, {does} {count} {things} {when}, "
-    "with a {look} thread on the {spot}",
-    "beside a {image} of a {motif}, {does} {count} {things} from {place} "
-    "in a {look} {holder} that looks {quality}",
-    "since the {event} in {place} was a {outcome}, {does} {count} {things} "
-    "in a {look} {holder} marked with a {motif}",
+    "after {span} {units} in {place}, {does} a {image} of a {motif} and a {look} {holder} of {quality} {things}",
+    "{feeling} about the {event} in {place}, {does} {count} {things} {when}, with a {look} thread on the {spot}",
+    "beside a {image} of a {motif}, {does} {count} {things} from {place} in a {look} {holder} that looks {quality}",
+    "since the {event} in {place} was a {outcome}, {does} {count} {things} in a {look} {holder} marked with a {motif}",
     "with {count} {things} in a {look} {holder}, {does} a {quality} {image} of a {motif} in {place} {when}",
     "under a {look} {cover} in {place}, {does} {things} {manner} for {span} {units}, rubbing a {spot}",
-    "on a {quality} {period}, {does} {count} {things} for a stall in {place} "
-    "whose {look} sign shows a {motif}",
-    "[{who} was|was {who}] {feeling} to find {count} {things} and a {look} {image} of a {motif} "
-    "in {place} {when}",
+    "on a {quality} {period}, {does} {count} {things} for a stall in {place} whose {look} sign shows a {motif}",
+    "[{who} was|was {who}] {feeling} to find {count} {things} and a {look} {image} of a {motif} in {place} {when}",
     "[{who} is|is {who}] {feeling} that the {look} {holder} from {place} holds {count} {things} "
     "and a {image} of a {motif}",
-    "[it was|was it] a {outcome} when {who} {past} {count} {things} in {place} "
-    "with a {look} patch on the {spot}",
+    "[it was|was it] a {outcome} when {who} {past} {count} {things} in {place} with a {look} patch on the {spot}",
     "[there were|were there] {count} {quality} {things} in the {look} {holder} that {who} "
     "held against a {spot} in {place}",
     "[the {things} were|were the {things}] {quality} after {span} {units} in {place}, "

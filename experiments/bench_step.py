@@ -1,0 +1,122 @@
+"""Time the full gfal_plus step against hand-tuned PyTorch and against ott with its defaults, in one run.
+
+Every side trains the sphere at batch 256 and draws its own batches and anchors. The two fast sides run 50
+Sinkhorn iterations; default ott runs to its own threshold. Sides take turns, and each one's median counts.
+"""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from unittest import mock
+
+import jax
+import jax.numpy as jnp
+import joblib
+import numpy as np
+import torch
+from ott.geometry.pointcloud import PointCloud
+from ott.solvers import linear
+
+import manifold_jax as mj
+from experiments.hardware import hardware
+from experiments.torch_step import STAGE, Baseline
+from manifold_jax import workflow
+from manifold_jax.cli.runtime import configure_jax
+from manifold_jax.training.fit import epochs, training_rows
+from manifold_jax.training.step import EPOCH
+from manifold_jax.training.weights import initial_weights
+from manifold_jax.transport import EPSILON
+
+BATCH, ITERATIONS, ROUNDS, MANY = 256, 50, 9, 16
+
+
+def planned(seeds: int) -> tuple:
+    options = workflow.Options(seeds=seeds, batch_size=BATCH, sinkhorn_iterations=ITERATIONS)
+    return workflow.plan(mj.load_data(), {"country": "sphere"}, [STAGE], options)
+
+
+def ours(seeds: int) -> Callable[[], object]:
+    """A call that trains one more epoch, through the code that `fit` runs. It is compiled on return."""
+    settings, data = planned(seeds)
+    stream = epochs(
+        settings,
+        replace(STAGE, steps=max(STAGE.steps, EPOCH * (ROUNDS + 1))),
+        training_rows(data, settings),
+        None,
+    )
+    next(stream)
+    return lambda: jax.block_until_ready(next(stream))
+
+
+def default_ott() -> Callable[[], object]:
+    """Our step, with ott's stock solver for transport. Only epsilon is set, since it defines the loss."""
+
+    def costs(codes: jax.Array, anchors: jax.Array, iterations: int) -> jax.Array:
+        return jnp.full(len(codes), linear.solve(PointCloud(codes, anchors, epsilon=EPSILON)).reg_ot_cost)
+
+    settings, data = planned(1)
+    settings = replace(settings, sinkhorn_iterations=2000)  # ott's own cap; it also makes this a separate program
+    stream = epochs(settings, STAGE, training_rows(data, settings), None)
+    with mock.patch("manifold_jax.losses.shape.transport_costs", costs):
+        next(stream)
+    return lambda: jax.block_until_ready(next(stream))
+
+
+def pytorch(threads: int) -> Callable[[], object]:
+    settings, data = planned(1)
+    weights = initial_weights(jax.random.key(0), settings.model(STAGE.name), settings.inputs)
+    baseline = Baseline(weights, settings.sites[0].column, ITERATIONS)
+    x = data.train.vectors - data.train.vectors.mean(axis=0)
+    x, labels = torch.tensor(x / np.sqrt(x.var(axis=0).sum())), torch.tensor(data.train.labels).float()
+
+    def epoch() -> None:
+        torch.set_num_threads(threads)
+        baseline.epoch(x, labels, BATCH)
+
+    epoch()
+    return epoch
+
+
+def milliseconds(sides: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """Each side's median time for one step."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(ROUNDS):
+        for name, epoch in sides.items():
+            time.sleep(0.1)  # the last side's threads stop spinning
+            start = time.perf_counter()
+            epoch()
+            times[name].append(1000 * (time.perf_counter() - start) / EPOCH)
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def pytorch_process(barrier: object) -> float:
+    epoch = pytorch(1)
+    barrier.wait()
+    return milliseconds({"own": epoch})["own"]
+
+
+def main() -> None:
+    configure_jax()
+    cores = joblib.cpu_count()
+    threads = {f"PyTorch, {count} thread(s)": pytorch(count) for count in sorted({1, cores})}
+    times = milliseconds({"ours": ours(1), f"ours, {MANY} seeds": ours(MANY), "default ott": default_ott(), **threads})
+    times[f"ours, {MANY} seeds"] /= MANY
+    spawn = multiprocessing.get_context("spawn")
+    with spawn.Manager() as manager, ProcessPoolExecutor(cores, spawn) as pool:
+        each = list(pool.map(pytorch_process, [manager.Barrier(cores)] * cores))
+    times["PyTorch, a process per core"] = 1 / sum(1 / own for own in each)
+
+    print(f"{hardware()}; torch {torch.__version__} on the CPU\nmilliseconds per step and seed")
+    for name, value in times.items():
+        print(f"  {name:<30}{value:7.2f}")
+    single = min(times[name] for name in threads)
+    many = min(single, times["PyTorch, a process per core"])
+    print(f"one seed: {single / times['ours']:.1f}x PyTorch, {times['default ott'] / times['ours']:.1f}x default ott")
+    print(f"{MANY} seeds: {many / times[f'ours, {MANY} seeds']:.1f}x PyTorch")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+"""Print the tables of docs/results.md from saved runs: `python -m experiments.ladder_tables RUN...`."""
+
+import sys
+
+from manifold_jax.cli.tables import markdown, metric_tables
+from manifold_jax.evaluation import load_metrics
+from manifold_jax.run import load_settings
+
+if __name__ == "__main__":
+    for folder in sys.argv[1:]:
+        print(*map(markdown, metric_tables(load_settings(folder), load_metrics(folder))), sep="\n")
