@@ -47,7 +47,9 @@ class Baseline:
     @torch.no_grad()
     def plans(self, z: Tensor, anchors: Tensor, y: Tensor) -> Tensor:
         """The mixture's plan and the classes' plan, with rows that sum to one."""
-        cost = torch.addmm(anchors.square().sum(1) / EPSILON, z, anchors.T, alpha=-2 / EPSILON)
+        z, anchors = z - z.mean(0), anchors - anchors.mean(0)
+        squares = anchors.square().sum(1)
+        cost = torch.addmm(squares * (z.norm() / anchors.norm() / EPSILON), z, anchors.T, alpha=-2 / EPSILON)
         same = 1 - (y[:, None] - y).abs_()
         cost = torch.stack([cost, cost.add(1 - same, alpha=1e6)])
         cost -= cost.amin(2, keepdim=True)

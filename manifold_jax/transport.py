@@ -16,26 +16,49 @@ HIGHEST = jax.lax.Precision.HIGHEST
 class _Kernel(Geometry):
     """ott's own geometries take a power or an exponential of the whole matrix in every iteration."""
 
+    @property
+    def kernel_matrix(self) -> Array:
+        return jnp.asarray(self._kernel_matrix)
+
     def apply_kernel(self, vec: Array, eps: object = None, axis: int = 0) -> Array:
-        left, right = (vec, self._kernel_matrix) if axis == 0 else (self._kernel_matrix, vec)
+        left, right = (vec, self.kernel_matrix) if axis == 0 else (self.kernel_matrix, vec)
         return jnp.dot(left, right, precision=HIGHEST)
+
+
+def _aligned(left: Array, right: Array, classes: Array | None) -> tuple[Array, Array]:
+    """Two clouds with one centre and one size, whose plan is that of the given ones and needs no huge potentials.
+
+    A plan depends only on the products of the centred points, which this keeps.
+    """
+
+    def mean(rows: Array) -> Array:
+        if classes is None:
+            return rows.mean(axis=0)
+        inside = classes[:, None]
+        return jnp.where(inside, rows.mean(axis=0, where=inside), rows.mean(axis=0, where=~inside))
+
+    left, right = left - mean(left), right - mean(right)
+    left_size, right_size = (mean(cloud**2).sum(axis=-1, keepdims=True) + 1e-8 for cloud in (left, right))
+    ratio = (right_size / left_size) ** 0.25
+    return left * ratio, right / ratio
 
 
 def transport_costs(
     codes: Float[Array, "n 3"],
     anchors: Float[Array, "n 3"],
     iterations: int,
-    allowed: Bool[Array, "n n"] | None = None,
+    classes: Bool[Array, "n"] | None = None,
 ) -> Float[Array, "n"]:
     """Each code's mean squared distance to the anchors that the entropic plan sends it to.
 
-    The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. `allowed` limits
-    which pairs may exchange mass, which solves several square problems at once.
+    The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. With `classes`,
+    mass moves only between codes and anchors of one class, which solves two problems at once.
     """
-    fixed = jax.lax.stop_gradient(codes)
-    cost = sum((fixed[:, None, axis] - anchors[:, axis]) ** 2 for axis in range(3)) / EPSILON
-    if allowed is not None:
-        cost = jnp.where(allowed, cost, jnp.inf)
+    left, right = _aligned(jax.lax.stop_gradient(codes), anchors, classes)
+    across, along, up = ((left[:, None, axis] - right[:, axis]) ** 2 for axis in range(3))
+    cost = (across + along + up) / EPSILON
+    if classes is not None:
+        cost = jnp.where(classes[:, None] == classes, cost, jnp.inf)
     cost -= cost.min(axis=1, keepdims=True)
     cost -= cost.min(axis=0, keepdims=True)
     kernel = jnp.where(jnp.isinf(cost), 0, jnp.exp(-jnp.minimum(cost, CLAMP)))

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from manifold_jax.model import Site
@@ -12,7 +12,7 @@ from manifold_jax.model import Site
 
 def bce(logits: Array, labels: ArrayLike) -> Float[Array, ""]:
     """Mean binary cross-entropy."""
-    return optax.sigmoid_binary_cross_entropy(logits, jnp.asarray(labels, float)).mean()
+    return jnp.mean(jax.nn.softplus(logits) - labels * logits)
 
 
 def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:

@@ -103,9 +103,9 @@ class Run(struct.PyTreeNode):
 
 @partial(jax.jit, static_argnums=0)
 def _hidden(model: MLP, params: Mapping[str, Any], x: Array) -> Array:
-    return jax.vmap(lambda one: model.apply({"params": one}, x, method="encode"))(params)
+    return jax.vmap(lambda one: model.bind({"params": one}).encode(x))(params)
 
 
 @partial(jax.jit, static_argnums=0)
 def _tail(model: MLP, params: Mapping[str, Any], h: Array) -> Array:
-    return jax.vmap(lambda one, rows: model.apply({"params": one}, rows, method="tail"))(params, h)
+    return jax.vmap(lambda one, rows: model.bind({"params": one}).tail(rows))(params, h)

@@ -24,7 +24,7 @@ def training_rows(data: Dataset, settings: Settings) -> Rows:
     x, labels = data.train.vectors, data.train.labels.astype(np.float32)
     order = np.argsort(-labels[:, settings.sites[0].column], kind="stable")
     spread = np.sqrt(x.var(axis=0).sum()) or np.float32(1)
-    return replicate(Rows(x, labels, order, x.mean(axis=0), spread), seed_mesh(len(settings.seeds)))
+    return Rows(*replicate((x, labels, order, x.mean(axis=0), spread), seed_mesh(len(settings.seeds))))
 
 
 def program_for(settings: Settings, stage: Stage, rows: Rows) -> Program:

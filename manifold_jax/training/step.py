@@ -90,7 +90,7 @@ def objective(program: Program, weights: Tree, rows: Rows, batch: Batch, on: Arr
     ]
 
     def term(name: str) -> Array:
-        return sum(TERMS[name](view) for view in (views[:1] if name == "task" else views))
+        return jnp.stack([TERMS[name](view) for view in (views[:1] if name == "task" else views)]).sum()
 
     values = jnp.stack(
         [

@@ -17,7 +17,7 @@ BIAS_GAIN = 5.0
 def initial_weights(key: PRNGKeyArray, model: MLP, inputs: int) -> Tree:
     """Fresh trainable weights: the model's, and each site's two adversaries."""
     layers = model.init(key, jnp.zeros(inputs))["params"]
-    return {**layers, "adversaries": jnp.zeros((len(model.sites), 2, model.width + 1))}
+    return {**layers, "adversaries": jnp.zeros((len(model.sites), 2, model.width + 1))} if model.sites else layers
 
 
 def fold(weights: Tree, model: MLP, centre: Array, spread: Array) -> Tree:

@@ -88,6 +88,6 @@ def _digest(data: Dataset) -> str:
     """Of the data as given, so that texts count as the same on a device that rounds their vectors otherwise."""
     digest = hashlib.sha256()
     for split in data.splits.values():
-        digest.update(np.ascontiguousarray(split.labels))
-        digest.update(json.dumps(split.texts).encode() if split.x is None else np.ascontiguousarray(split.x))
+        digest.update(np.ascontiguousarray(split.labels).data)
+        digest.update(json.dumps(split.texts).encode() if split.x is None else np.ascontiguousarray(split.x).data)
     return digest.hexdigest()

@@ -1,0 +1,54 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from manifold_jax import interventions
+from manifold_jax.evaluation.effects import balanced_pairs, effects
+from tests.toy import reader
+
+SITE, MODEL, PARAMS = reader()
+SHAPE, Y = SITE.geometry, np.arange(4000) % 2
+INNER, OUTER = SHAPE.inner / SHAPE.scale, SHAPE.outer / SHAPE.scale
+REST = jnp.array(np.random.default_rng(0).random((len(Y), 8)))
+H = SITE.with_code(REST, SHAPE.sample(jax.random.key(5), Y))
+
+
+def test_edits_change_the_code_and_nothing_else_inside_jit():
+    seeds = jnp.stack([H, H[::-1]])
+
+    @jax.jit
+    def edits(h):
+        return (
+            interventions.ablate(SITE, h),
+            interventions.replace(SITE, h, jnp.array([1.0, 2.0, 3.0])),
+            interventions.swap(SITE, h, h[:, ::-1]),
+        )
+
+    for edited, code in zip(edits(seeds), (0, np.array([1, 2, 3]), SITE.code(seeds)[:, ::-1]), strict=True):
+        np.testing.assert_array_equal(edited[..., 3:], seeds[..., 3:])
+        assert np.allclose(SITE.code(edited), code, atol=1e-6) and not np.allclose(SITE.code(seeds), code, atol=0.1)
+
+
+def test_path_steps_the_radius_with_the_complement_at_its_mean():
+    walked = jax.jit(lambda h: interventions.path(SITE, h, jnp.array([0.0, 0.5]), 5))(jnp.stack([H, 2 * H]))
+    np.testing.assert_allclose(SITE.code(walked[1]), np.outer(np.linspace(INNER, OUTER, 5), [1, 0, 0]), atol=1e-6)
+    np.testing.assert_allclose(walked[1, :, 3:], np.tile(2 * H[:, 3:].mean(0), (5, 1)), rtol=1e-5)
+
+
+def test_a_hand_built_tail_gives_the_known_effects():
+    metrics, logits = effects(MODEL, SITE, PARAMS, H, Y, *balanced_pairs(Y))
+    gap = 4 * 1.5 * (OUTER - INNER)  # the mean 1-norm of a unit vector is 3/2
+    assert metrics["causal_delta"] == pytest.approx(gap, rel=0.01)
+    assert metrics["swap_shift"] == pytest.approx(gap, rel=0.01)
+    assert metrics["path_delta"] == pytest.approx(4 * (0.5 + 0.75**0.5) * (OUTER - INNER), rel=1e-4)
+    assert (metrics["interchange"], metrics["off_target_flips"], metrics["path_monotonic"]) == (1, 0, 1)
+    assert metrics["radius_mae"] == pytest.approx(0.005, rel=0.05)
+    np.testing.assert_allclose(logits["ablated"], 4, atol=1e-5)
+
+
+def test_a_tail_that_reads_the_complement_shows_no_effect():
+    decorative = {**PARAMS, "dense5": {"kernel": PARAMS["dense5"]["kernel"][:, ::-1], "bias": jnp.array([-0.5, 4.0])}}
+    metrics, _ = effects(MODEL, SITE, decorative, H.at[:, 3].set(Y), Y, *balanced_pairs(Y))
+    assert (metrics["causal_delta"], metrics["interchange"], metrics["specificity"]) == (0, 0, 0)
+    assert metrics["off_target_flips"] == 1
