@@ -104,5 +104,5 @@ def test_only_the_class_terms_notice_exchanged_classes():
     (right, sorted_class_ot), (wrong, _) = terms(labels[:, 0]), terms(1 - labels[:, 0])
     assert sorted_class_ot == pytest.approx(float(right["class_ot"]), rel=1e-4)
     assert right["radius"] < 1e-4 and wrong["radius"] == pytest.approx(0.55**2, rel=0.02)
-    assert wrong["class_ot"] > 2 * right["class_ot"] and wrong["score"] > 3 > 0.1 > right["score"]
-    assert wrong["mix_ot"] < 2 * right["mix_ot"]
+    assert wrong["class_ot"] > right["class_ot"] + 0.4 and wrong["score"] > 3 > 0.1 > right["score"]
+    assert abs(wrong["mix_ot"] - right["mix_ot"]) < 0.2
