@@ -7,7 +7,7 @@ Sinkhorn iterations; default ott runs to its own threshold. Sides take turns, an
 import multiprocessing
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from unittest import mock
@@ -25,7 +25,9 @@ from experiments.hardware import hardware
 from experiments.torch_step import STAGE, Baseline
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
-from manifold_jax.training.fit import epochs, training_rows
+from manifold_jax.run import Settings
+from manifold_jax.training import training_material
+from manifold_jax.training.fit import epochs, prepare
 from manifold_jax.training.step import EPOCH
 from manifold_jax.training.weights import initial_weights
 from manifold_jax.transport import EPSILON
@@ -38,15 +40,14 @@ def planned(seeds: int) -> tuple:
     return workflow.plan(mj.load_data(), {"country": "sphere"}, [STAGE], options)
 
 
+def stream_of(settings: Settings, data: mj.Dataset) -> Iterator:
+    rows, stage = training_material(data, settings).train, replace(STAGE, steps=max(STAGE.steps, EPOCH * (ROUNDS + 1)))
+    return epochs(settings, stage, *prepare(settings, stage, rows), rows, None)
+
+
 def ours(seeds: int) -> Callable[[], object]:
     """A call that trains one more epoch, through the code that `fit` runs. It is compiled on return."""
-    settings, data = planned(seeds)
-    stream = epochs(
-        settings,
-        replace(STAGE, steps=max(STAGE.steps, EPOCH * (ROUNDS + 1))),
-        training_rows(data, settings),
-        None,
-    )
+    stream = stream_of(*planned(seeds))
     next(stream)
     return lambda: jax.block_until_ready(next(stream))
 
@@ -59,7 +60,7 @@ def default_ott() -> Callable[[], object]:
 
     settings, data = planned(1)
     settings = replace(settings, sinkhorn_iterations=2000)  # ott's own cap; it also makes this a separate program
-    stream = epochs(settings, STAGE, training_rows(data, settings), None)
+    stream = stream_of(settings, data)
     with mock.patch("manifold_jax.losses.shape.transport_costs", costs):
         next(stream)
     return lambda: jax.block_until_ready(next(stream))
@@ -69,8 +70,7 @@ def pytorch(threads: int) -> Callable[[], object]:
     settings, data = planned(1)
     weights = initial_weights(jax.random.key(0), settings.model(STAGE.name), settings.inputs)
     baseline = Baseline(weights, settings.sites[0].column, ITERATIONS)
-    x = data.train.vectors - data.train.vectors.mean(axis=0)
-    x, labels = torch.tensor(x / np.sqrt(x.var(axis=0).sum())), torch.tensor(data.train.labels).float()
+    x, labels = (torch.tensor(np.array(a)).float() for a in training_material(data, settings).train)
 
     def epoch() -> None:
         torch.set_num_threads(threads)

@@ -17,7 +17,7 @@ from manifold_jax.geometry import Sphere
 from manifold_jax.geometry.base import HEADROOM, MIN_RADIUS, SHARPNESS
 from manifold_jax.recipes import STAGES
 from manifold_jax.training.step import EPOCH
-from manifold_jax.training.weights import BIAS_GAIN, CODE_GAIN
+from manifold_jax.training.weights import BIAS_GAIN
 from manifold_jax.transport import CLAMP, EPSILON
 
 SPHERE, STAGE = Sphere(), STAGES["gfal_plus"]
@@ -30,7 +30,7 @@ def point(azimuth: Tensor, height: Tensor, radius: Tensor) -> Tensor:
 
 
 class Baseline:
-    """Starts from our trainable weights for one seed. Its input is standardised beforehand."""
+    """Starts from our trainable weights for one seed. Its input is scaled beforehand, as ours is."""
 
     def __init__(self, weights: Mapping[str, Any], column: int, iterations: int) -> None:
         def leaf(array: Any) -> Tensor:
@@ -81,7 +81,7 @@ class Baseline:
 
         codes = torch.cat([z, anchors.flatten(0, 1), z.detach(), z.detach()])
         rests = torch.cat([r, r, r, r.detach(), r.detach().mean(0).expand(n, -1)])
-        states = torch.cat([CODE_GAIN * codes, rests], 1)
+        states = torch.cat([STAGE.architecture.code_gain * codes, rests], 1)
         logits = F.linear(F.linear(states, w4, BIAS_GAIN * b4).relu_(), w5, b5)
         task, negative, positive, _, _ = logits.view(5, n, -1).unbind()
         _, low, high, *frozen = logits[:, self.column].view(5, n).unbind()

@@ -1,6 +1,8 @@
 from . import interventions as interventions
 from . import losses as losses
 from . import recipes as recipes
+from .audit import audit_run as audit_run
+from .audit import load_audit as load_audit
 from .data import Dataset as Dataset
 from .data import load_data as load_data
 from .encoder import embed as embed

@@ -12,6 +12,11 @@ class Architecture:
 
     terms: tuple[str, ...]
     charted: bool = True
+    code_gain: float = 10.0  # the tail trains as if the code were this much larger
+    gate: float | None = None  # the complement sees only the other labels' logits, clipped at this size
+    balanced: bool = False  # batches hold as many positives of a planted label as negatives
+    noise: float = 0.0  # the norm of the noise on an input, whose own is one
+    input_decay: float = 0.0  # extra weight decay on the first layer
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Stage:
     steps: int
     weights: Mapping[str, float] = field(hash=False)
     learning_rate: float = 3e-3
+    stop_early: bool = False  # keep the weights that had the lowest validation loss
 
 
 _TASK = {"task": 8.0}
@@ -30,23 +36,34 @@ _MIX = {"mix_ot": 0.5}
 _CLASS = {"class_ot": 2.0, "radius": 4.0, "score": 0.5}
 _GFAL = _TASK | _MIX | _CLASS | {"causal": 2.0, "tail": 0.5, "adversary": 0.3, "leak": 0.2}
 _GFAL_PLUS = _GFAL | {"complement_adversary": 0.3, "complement_leak": 0.2}
+_SEALED = {
+    "draft": 8.0,
+    "class_ot": 2.0,
+    "soft_radius": 7.0,
+    "causal": 1.5,
+    "follow_score": 2.0,
+    "follow_drafts": 2.0,
+    "critic": 4.0,
+}
 
 # These rise from zero over the first fifth of a stage. At full weight from the start they kill channels.
-RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak")
+RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak", "critic")
 
 PLAIN = Architecture(("task",), charted=False)
 ARTICLE = Architecture(tuple(_GFAL_PLUS))
+SEALED = Architecture(tuple(_SEALED), code_gain=20.0, gate=6.0, balanced=True, noise=0.4, input_decay=0.4)
 
 LADDER = (
-    Stage("base", PLAIN, 1000, _TASK),
+    Stage("base", PLAIN, 2000, _TASK, stop_early=True),
     Stage("bottleneck", ARTICLE, 500, _TASK),
     Stage("mix_ot", ARTICLE, 500, _TASK | _MIX),
     Stage("class_ot", ARTICLE, 1000, _TASK | _CLASS),
     Stage("gfal", ARTICLE, 2000, _GFAL),
     Stage("gfal_plus", ARTICLE, 3000, _GFAL_PLUS),
+    Stage("sealed", SEALED, 2000, _SEALED, learning_rate=6e-3),
 )
 STAGES = {stage.name: stage for stage in LADDER}
-DEFAULT = "gfal_plus"
+DEFAULT = "sealed"
 
 
 def recipe(name: str) -> Stage:

@@ -9,6 +9,7 @@ from ott.solvers.linear.sinkhorn import Sinkhorn
 
 EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
 CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
+ITERATIONS = 10  # enough to train
 HIGHEST = jax.lax.Precision.HIGHEST
 
 

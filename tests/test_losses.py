@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from manifold_jax.geometry import Helix, Sphere
-from manifold_jax.losses import TERMS, Forward, draw_anchors, reverse_gradient
+from manifold_jax.losses import TERMS, Drafts, Forward, draw_anchors, initial_critic, reverse_gradient
 from manifold_jax.model import MLP, Site
 
 KEY, ROWS, WIDTH = jax.random.key(0), 32, 8
@@ -26,10 +26,18 @@ def jacobian(site):
     def terms(weights, labels, keep, shift):
         bound = model.bind({"params": {name: weights[name] for name in ENCODER | TAIL}})
         hidden = keep * bound.encode(X) + shift
-        view = Forward(site, hidden, labels, bound.tail, draw_anchors(KEY, site, ROWS), weights["adversaries"])
+        anchors, logits = draw_anchors(KEY, site, ROWS), weights["drafts"]
+        drafts = Drafts(logits, 1 + labels, jnp.zeros(3), logits, np.arange(3) > 0, jnp.zeros(ROWS), weights["critic"])
+        view = Forward(site, hidden, labels, bound.tail, anchors, weights["adversaries"], drafts=drafts)
         return {name: term(view) for name, term in TERMS.items()}
 
-    weights = {**jax.jit(model.init)(KEY, X)["params"], "adversaries": ADVERSARIES}
+    critic = jax.tree.map(lambda a: a + 0.1, initial_critic(KEY, 6))
+    weights = {
+        **jax.jit(model.init)(KEY, X)["params"],
+        "adversaries": ADVERSARIES,
+        "drafts": X[:, :3],
+        "critic": critic,
+    }
     compiled = jax.jit(jax.jacrev(terms, (0, 3)))
     return lambda labels=LABELS, keep=1.0, shift=0.0: compiled(weights, labels, keep, shift * jnp.ones(WIDTH))
 
@@ -65,6 +73,10 @@ def test_a_step_helps_the_adversary_and_makes_the_layer_defeat_it(name):
         (["complement_adversary"], ENCODER | {"adversaries"}, False, True),
         (["leak"], ENCODER, True, True),
         (["complement_leak"], ENCODER, False, True),
+        (["draft"], {"drafts"}, False, False),
+        (["soft_radius"], ENCODER, True, False),
+        (["follow_score", "follow_drafts"], ENCODER | TAIL, False, True),
+        (["critic"], {"drafts", "critic"}, False, False),
     ],
 )
 def test_each_term_moves_only_its_own_weights(names, moves, code, complement):

@@ -8,9 +8,12 @@ import pytest
 import manifold_jax as mj
 from manifold_jax import recipes, workflow
 from manifold_jax.losses import draw_anchors
-from manifold_jax.training import fit, training_rows
-from manifold_jax.training.fit import program_for, train_epoch
-from manifold_jax.training.step import Batch, Schedule, objective
+from manifold_jax.training import fit, training_material
+from manifold_jax.training.fit import prepare, train_epoch
+from manifold_jax.training.gate import gated
+from manifold_jax.training.program import Batch
+from manifold_jax.training.sampling import class_sizes, sampling
+from manifold_jax.training.step import Schedule
 from manifold_jax.training.weights import initial_weights
 
 GFAL_PLUS = replace(recipes.STAGES["gfal_plus"], steps=100)
@@ -19,7 +22,7 @@ GFAL_PLUS = replace(recipes.STAGES["gfal_plus"], steps=100)
 def planned(data, stages=(GFAL_PLUS,), **options):
     options = workflow.Options(**{"seeds": 2, "batch_size": 64} | options)
     settings, data = workflow.plan(data, {"a": "sphere"}, stages, options)
-    return settings, training_rows(data, settings)
+    return settings, training_material(data, settings)
 
 
 def test_the_charted_stages_share_one_program(data, caplog):
@@ -60,24 +63,42 @@ def test_the_saved_tail_is_two_plain_dense_layers(ladder_folder, data):
     assert not np.allclose(run.tail(h)[0], expected, atol=0.1)
 
 
+def test_the_gate_and_the_input_scaling_fold_into_plain_layers(data):
+    sealed = replace(recipes.STAGES["sealed"], steps=400)
+    settings, material = planned(data, [sealed])
+    run, weights = fit(settings, sealed, material)
+    first, x = jax.tree.map(lambda a: a[0], weights), jnp.array(material.scaling.apply(data.test.x))
+    trained_on, drafts, _ = gated(first, run.model, sealed.architecture.gate, x)
+    assert set(run.params) == {f"dense{index}" for index in range(1, 6)}
+    assert 0.05 < np.mean(np.abs(drafts) > sealed.architecture.gate) < 0.99  # so the clip matters
+    np.testing.assert_allclose(run.hidden(data.test.x)[0], trained_on, atol=1e-3)
+    assert not np.allclose(run.hidden(data.test.x)[0], gated(first, run.model, 100.0, x)[0], atol=0.1)
+
+
+def test_batches_are_balanced_and_their_weights_undo_it(rng):
+    labels = (rng.random((5000, 2)) < [0.03, 0.5]).astype(np.uint8)
+    sites = [mj.Site("rare", 0, mj.Sphere())]
+    draws = sampling(labels, sites, class_sizes(labels, sites, 64, balanced=True), conditional=False)
+    picks = np.asarray(draws.draw(jax.random.key(0), 2000))
+    assert (labels[picks, 0].sum(axis=1) == 32).all()
+    assert np.mean(draws.importance[picks] * labels[picks, 0]) == pytest.approx(labels[:, 0].mean(), rel=1e-3)
+
+
 def test_the_pytorch_baseline_computes_the_same_loss_and_gradient(data, rng):
     torch = pytest.importorskip("torch")
     from experiments.torch_step import Baseline
 
-    settings, rows = planned(data, seeds=1, sinkhorn_iterations=50)
-    program, site = program_for(settings, GFAL_PLUS, rows), settings.sites[0]
+    settings, (rows, *_) = planned(data, seeds=1, sinkhorn_iterations=50)
+    (program, draws), site = prepare(settings, GFAL_PLUS, rows), settings.sites[0]
     weights = initial_weights(jax.random.key(0), program.model, settings.inputs)
     weights = jax.tree.map(lambda a: a + 0.05 * rng.normal(size=a.shape).astype(np.float32), weights)
-    picked = np.r_[rows.order[: program.positives], rows.order[program.positives - 64 :]]
-    batch = Batch(rows.x[picked], rows.labels[picked], draw_anchors(jax.random.key(1), site, 64)[None])
+    picked = draws.draw(jax.random.key(2), 1)[0]
+    batch = Batch(picked, rows.x[picked], 1.0 * rows.labels[picked], draw_anchors(jax.random.key(1), site, 64)[None])
     on = jnp.array(Schedule.of(GFAL_PLUS).weights)
-    gradient, values = jax.jit(jax.grad(objective, 1, has_aux=True), static_argnums=0)(
-        program, weights, rows, batch, on
-    )
+    gradient, values = jax.jit(jax.grad(program.objective, has_aux=True))(weights, draws, batch, on)
 
     baseline = Baseline(weights, site.column, 50)
-    inputs = (batch.x - rows.centre) / rows.spread, batch.labels, batch.anchors[0]
-    inputs = [torch.tensor(np.array(a)) for a in inputs]
+    inputs = [torch.tensor(np.array(a)) for a in (batch.x, batch.labels, batch.anchors[0])]
     theirs = baseline.terms(*inputs)
     (baseline.term_weights @ theirs).backward()
     np.testing.assert_allclose(theirs.detach(), values, rtol=1e-3)

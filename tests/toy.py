@@ -1,8 +1,11 @@
 """Small data and hand-built models with known answers."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
+import manifold_jax as mj
+from manifold_jax import workflow
 from manifold_jax.data import Dataset, Split
 from manifold_jax.geometry import Sphere
 from manifold_jax.model import MLP, Site
@@ -33,3 +36,29 @@ def reader(width=8):
     model = MLP(2, (site,), width)
     layers = {"dense4": (kernel, bias), "dense5": (out, np.array([4.0, 0.0]))}
     return site, model, {name: {"kernel": jnp.array(k), "bias": jnp.array(b)} for name, (k, b) in layers.items()}
+
+
+def built_data(copy_in=(), spread=1.0, agreement=0.5, position_tells_b=False):
+    """Vectors that are the third layer's pre-activations: the chart of `a`, then `b`, then four channels of noise."""
+    rng = np.random.default_rng(0)
+
+    def split(name, n):
+        a = np.arange(n) % 2
+        b = np.where(rng.random(n) < agreement, a, 1 - a)
+        turn = (rng.random(n) + b) / 2 if position_tells_b else rng.random(n)
+        angles = spread * np.column_stack([2 * np.pi * turn, np.arctanh(rng.uniform(-0.999, 0.999, n))])
+        x = np.column_stack([angles, np.where(a, -0.94, 1.38), 2 * b - 1, rng.uniform(0, 2, (n, 4))])
+        if name in copy_in:  # an exclusive or
+            x[:, 5] = np.where((x[:, 4] > 1) == a, 1, 0) + rng.random(n)
+        return Split(np.column_stack([a, b]).astype(np.uint8), None, x.astype(np.float32))
+
+    return Dataset("built", ("a", "b"), split("train", 1200), split("validation", 200), split("test", 1000))
+
+
+def built_run(data):
+    """Three layers that pass `built_data` on unchanged, and `reader`'s tail."""
+    settings, _ = workflow.plan(data, {"a": "sphere"}, [mj.recipes.STAGES["gfal"]], workflow.Options(steps=1, width=8))
+    params = {f"dense{i}": {"kernel": jnp.eye(8), "bias": jnp.full(8, b)} for i, b in enumerate([8.0, 0.0, -8.0], 1)}
+    params |= reader()[2]
+    params["dense5"]["bias"] += jnp.array([0.2, -0.5])
+    return mj.Run(jax.tree.map(lambda a: a[None], params), {}, settings, "gfal")

@@ -1,15 +1,20 @@
 """One function for each command: call the library, print the result."""
 
 from collections.abc import Sequence
+from json import dumps
 from pathlib import Path
 from typing import Any
 
 from manifold_jax import recipes, workflow
-from manifold_jax.cli import tables
+from manifold_jax.audit import FAIL, PASS, UNSURE, Audit, audit_run, load_audit
 from manifold_jax.cli.runtime import configure_jax
+from manifold_jax.cli.show import show
 from manifold_jax.data import load_data
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import load_metrics
+from manifold_jax.report.audit_tables import audit_tables, verdicts
+from manifold_jax.report.tables import metric_tables
+from manifold_jax.run import load, load_splits
 
 
 def ladder(geometry: str, feature: str, **arguments: Any) -> None:
@@ -26,6 +31,21 @@ def train(plant: list[str], recipe: str, **arguments: Any) -> None:
     _experiment(shapes, [recipes.recipe(recipe)], **arguments)
 
 
+def audit(run: str, stage: str | None = None, json: bool = False) -> int:
+    configure_jax()
+    found = audit_run(load(run, stage), load_splits(run))
+    if json:
+        print(dumps(found, indent=1))
+    else:
+        _show_audit(found)
+    return {PASS: 0, FAIL: 1, UNSURE: 3}[found["verdict"]]
+
+
+def _show_audit(found: Audit) -> None:
+    show([*audit_tables(found), verdicts(found)])
+    print(found["summary"])
+
+
 def _experiment(
     plant: dict[str, str],
     stages: Sequence[recipes.Stage],
@@ -38,6 +58,8 @@ def _experiment(
     chosen = workflow.Options(**options)
     settings, dataset = workflow.plan(load_data(data, labels=labels), plant, stages, chosen)
     folder = Path(out).expanduser() if out else workflow.default_folder(settings)
-    workflow.climb(settings, dataset, folder)
-    tables.show(tables.metric_tables(settings, load_metrics(folder)))
+    run = workflow.climb(settings, dataset, folder)
+    show(metric_tables(settings, load_metrics(folder)))
+    if run.features:
+        _show_audit(load_audit(folder))
     print(f"Saved in {folder}")

@@ -19,10 +19,16 @@ def parser() -> argparse.ArgumentParser:
     ladder.add_argument("--feature", default="country", help="the label to plant (default: %(default)s)")
     _training_arguments(ladder)
 
-    train = command("train", "Train and score one recipe from scratch.")
+    train = command("train", "Train one recipe from scratch, and audit it.")
     train.add_argument("--plant", action="append", required=True, metavar="LABEL=SHAPE", help="such as country=sphere")
     train.add_argument("--recipe", choices=recipes.STAGES, default=recipes.DEFAULT, help="default: %(default)s")
     _training_arguments(train)
+
+    audit = command("audit", "Check that a run reads each planted label from its shape, and from nowhere else.")
+    audit.add_argument("run", metavar="DIR", help="the run's folder")
+    audit.add_argument("--stage", help="default: the last")
+    audit.add_argument("--json", action="store_true", help="print every figure as JSON")
+    audit.epilog = "Exits with 0 for a pass, 1 for a failure, and 3 if there are too few rows to tell."
     return root
 
 
@@ -35,7 +41,8 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="S", help="the first model's seed (default: 0)")
     add("--steps", type=int, metavar="N", help="steps in each stage (default: the stage's own)")
     add("--batch-size", type=int, metavar="N", help="rows in each step (default: 256)")
-    add("--sinkhorn-iterations", type=int, metavar="N", help="for each transport problem (default: 20)")
+    add("--sinkhorn-iterations", type=int, metavar="N", help="for each transport problem (default: 10)")
+    add("--width", type=int, metavar="N", help="of the hidden layers (default: 64, or more if the labels need it)")
 
 
 def _names(text: str) -> list[str]:

@@ -26,6 +26,17 @@ class Split:
             raise ManifoldError("These texts have no vectors yet. Pass the data through mj.embed_dataset.")
         return self.x
 
+    def take(self, rows: np.ndarray) -> "Split":
+        """The rows with these numbers."""
+        texts = self.texts and tuple(self.texts[row] for row in rows)
+        return Split(self.labels[rows], texts, None if self.x is None else self.x[rows])
+
+    def capped(self, column: int, most: int) -> "Split":
+        """A seeded sample, in order, with at most so many rows of each class of a label."""
+        rng = np.random.default_rng(0)
+        rows = [rng.permutation(np.flatnonzero(self.labels[:, column] == value))[:most] for value in (0, 1)]
+        return self.take(np.sort(np.concatenate(rows)))
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from manifold_jax import interventions
+from manifold_jax.geometry import Geometry
 from manifold_jax.losses import draw_anchors
 from manifold_jax.model import MLP, Site
 
@@ -23,6 +24,15 @@ def balanced_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pairs = min(map(len, classes))
     base = np.concatenate([rows[:pairs] for rows in classes])
     return base, np.roll(base, pairs)
+
+
+@partial(jax.jit, static_argnums=0)
+def shape_metrics(geometry: Geometry, z: Array, y: Array) -> dict[str, Array]:
+    return {
+        "coverage": geometry.coverage(z),
+        "surface_coverage": geometry.surface_coverage(z, y),
+        "radius_mae": jnp.abs(geometry.radius(z) - geometry.class_radius(y)).mean(),
+    }
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -46,15 +56,13 @@ def effects(
     shift = (toward_donor * (swapped - before)[:, site.column]).mean()
 
     metrics = {
-        "coverage": geometry.coverage(z),
-        "surface_coverage": geometry.surface_coverage(z, y),
-        "radius_mae": jnp.abs(geometry.radius(z) - geometry.class_radius(y)).mean(),
+        **shape_metrics(geometry, z, y),
         "causal_delta": delta,
         "specificity": specificity(delta, positive - negative),
         "swap_shift": shift,
         "swap_specificity": specificity(shift, swapped - before),
         "interchange": ((swapped[:, site.column] > 0) == y[donor]).mean(),
-        "off_target_flips": ((swapped > 0) != (before > 0))[:, others].mean(),
+        "off_target_flips": ((swapped > 0) != (before > 0))[:, others].sum() / max(others.sum(), 1) / len(base),
         "path_delta": path[0] - path[-1],
         "path_monotonic": (jnp.diff(path) < 0).mean(),
     }

@@ -15,6 +15,8 @@ from manifold_jax.evaluation.effects import balanced_pairs, effects
 from manifold_jax.model import Site
 from manifold_jax.run import Run
 
+PROBED_ROWS = 10_000  # the most training rows of each class that a probe is fitted on
+
 
 class Measurement(NamedTuple):
     """One row of `metrics.csv`."""
@@ -31,9 +33,10 @@ def evaluate(run: Run, data: Dataset, split: str = "test") -> list[Measurement]:
     with threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
         return [
             Measurement(run.stage, seed, site.label, metric, float(value))
-            for seed in run.seeds
             for site in run.settings.sites
-            for metric, value in _measure(run.only(seed), site, data.train, data.splits[split])
+            for train in [data.train.capped(site.column, PROBED_ROWS)]
+            for seed in run.seeds
+            for metric, value in _measure(run.only(seed), site, train, data.splits[split])
         ]
 
 

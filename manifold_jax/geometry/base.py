@@ -118,10 +118,12 @@ class Geometry(abc.ABC):
         """How evenly codes spread along the first coordinate, from 0 to 1."""
         return _evenness(self.locate(z)[0], (self.coverage_bins, 1), jnp.ones(jnp.shape(z)[0]))
 
-    def surface_coverage(self, z: Float[ArrayLike, "n 3"], y: Shaped[ArrayLike, "n"]) -> Float[Array, ""]:
+    def surface_coverage(
+        self, z: Float[ArrayLike, "n 3"], y: Shaped[ArrayLike, "n"], weights: ArrayLike = 1.0
+    ) -> Float[Array, ""]:
         """How evenly the worse class spreads over both coordinates, from 0 to 1."""
         position = self.locate(z)[0]
-        return jnp.minimum(*(_evenness(position, SURFACE_BINS, jnp.equal(y, c) * 1.0) for c in (0, 1)))
+        return jnp.minimum(*(_evenness(position, SURFACE_BINS, jnp.equal(y, c) * weights) for c in (0, 1)))
 
 
 def _evenness(position: Array, bins: tuple[int, int], weights: Array) -> Array:

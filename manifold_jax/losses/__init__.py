@@ -11,11 +11,12 @@ from manifold_jax.losses.erasure import (
     leak,
     reverse_gradient,
 )
-from manifold_jax.losses.forward import Forward, draw_anchors
+from manifold_jax.losses.forward import Drafts, Forward, bce, draw_anchors
 from manifold_jax.losses.readout import causal, tail, task
+from manifold_jax.losses.sealing import critic, draft, follow_drafts, follow_score, initial_critic, soft_radius
 from manifold_jax.losses.shape import class_ot, mix_ot, radius, score
 
-__all__ = ["TERMS", "Forward", "draw_anchors", "reverse_gradient"]
+__all__ = ["SHARED", "TERMS", "Drafts", "Forward", "bce", "draw_anchors", "initial_critic", "reverse_gradient"]
 
 TERMS: dict[str, Callable[[Forward], Array]] = {
     "task": task,
@@ -29,4 +30,10 @@ TERMS: dict[str, Callable[[Forward], Array]] = {
     "leak": leak,
     "complement_adversary": complement_adversary,
     "complement_leak": complement_leak,
+    "draft": draft,
+    "soft_radius": soft_radius,
+    "follow_score": follow_score,
+    "follow_drafts": follow_drafts,
+    "critic": critic,
 }
+SHARED = ("task", "draft", "follow_drafts")  # counted once, however many sites there are; the others once for each

@@ -5,19 +5,34 @@ from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from manifold_jax.model import Site
+from manifold_jax.transport import ITERATIONS
 
 
-def bce(logits: Array, labels: ArrayLike) -> Float[Array, ""]:
+def bce(logits: Array, labels: ArrayLike, weights: ArrayLike = 1.0) -> Float[Array, ""]:
     """Mean binary cross-entropy."""
-    return jnp.mean(jax.nn.softplus(logits) - labels * logits)
+    return jnp.mean(weights * (jax.nn.softplus(logits) - labels * logits))
 
 
 def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:
     """A fresh negative and a fresh positive anchor for each row."""
     return site.geometry.sample(key, jnp.arange(2)[:, None].repeat(rows, axis=1))
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """What the sealed recipe's terms see besides."""
+
+    logits: Float[Array, "n labels"]  # the first layer's guess at every label
+    weights: Float[Array, "n labels"]  # of each guess in the loss
+    prior: Float[Array, "labels"]  # each label's log odds
+    summary: Float[Array, "n labels"]  # what the complement is made from: the logits less the prior, clipped
+    unplanted: np.ndarray  # True for the labels that the summary holds
+    expected: Float[Array, "n"]  # log odds of the site's label, given the other true labels
+    critic: dict[str, Array]  # trainable
 
 
 @dataclass(frozen=True)
@@ -30,8 +45,9 @@ class Forward:
     tail: Callable[[Array], Array]  # from the layer to the logits
     anchors: Float[Array, "2 n 3"]  # from `draw_anchors`
     adversaries: Float[Array, "2 width+1"] | None = None  # trainable; only the two adversary terms read it
-    sinkhorn_iterations: int = 20
+    sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
+    drafts: Drafts | None = None
 
     @property
     def y(self) -> Array:

@@ -9,7 +9,7 @@ from jaxtyping import Array
 _dot = partial(jnp.dot, precision=jax.lax.Precision.HIGHEST)
 
 
-def dense_product(x: Array, kernel: Array, dimensions: tuple, precision: object) -> Array:
+def dense_product(x: Array, kernel: Array, dimensions: object = None, precision: object = None) -> Array:
     """`x @ kernel` for a batch of rows, with the signature that `nn.Dense` calls."""
     return _product(x, kernel)
 

@@ -9,8 +9,6 @@ from manifold_jax.model import MLP
 
 Tree = dict[str, Any]
 
-# At its natural scale the tail cannot resolve a tube, so it trains as if the code were centred and magnified.
-CODE_GAIN = 10.0
 BIAS_GAIN = 5.0
 
 
@@ -20,21 +18,18 @@ def initial_weights(key: PRNGKeyArray, model: MLP, inputs: int) -> Tree:
     return {**layers, "adversaries": jnp.zeros((len(model.sites), 2, model.width + 1))} if model.sites else layers
 
 
-def fold(weights: Tree, model: MLP, centre: Array, spread: Array) -> Tree:
-    """The model's parameters. The first layer trains as if its input were `(x - centre) / spread`."""
+def fold(weights: Tree, model: MLP, code_gain: float) -> Tree:
+    """The dense layers among the weights, with the tail's in the model's own units.
+
+    At its natural scale the tail cannot resolve a tube, so it trains as if the code were centred and magnified.
+    """
     params = {name: layer for name, layer in weights.items() if name.startswith("dense")}
-    params["dense1"] = _absorb(params["dense1"], centre, 1 / spread)
     if model.sites:
         offset, gain = jnp.zeros(model.width), jnp.ones(model.width)
         for site in model.sites:
             offset = offset.at[site.start : site.start + 3].set(site.geometry.offset)
-            gain = gain.at[site.start : site.start + 3].set(CODE_GAIN)
-        layer = params["dense4"]
-        params["dense4"] = _absorb({**layer, "bias": BIAS_GAIN * layer["bias"]}, offset, gain[:, None])
+            gain = gain.at[site.start : site.start + 3].set(code_gain)
+        kernel: Array = gain[:, None] * params["dense4"]["kernel"]
+        bias = BIAS_GAIN * params["dense4"]["bias"] - jnp.dot(offset, kernel, precision="highest")
+        params["dense4"] = {"kernel": kernel, "bias": bias}
     return params
-
-
-def _absorb(layer: Tree, centre: Array, gain: Array) -> Tree:
-    """The dense layer that does to `x` what `layer` does to `gain * (x - centre)`."""
-    kernel = gain * layer["kernel"]
-    return {"kernel": kernel, "bias": layer["bias"] - jnp.dot(centre, kernel, precision="highest")}

@@ -15,6 +15,7 @@ from manifold_jax.geometry import Geometry, parse_geometry
 from manifold_jax.model import Site
 from manifold_jax.recipes import Stage
 from manifold_jax.run import Settings
+from manifold_jax.transport import ITERATIONS
 
 LIMITS = {
     "seeds": (1, 1024),
@@ -22,6 +23,7 @@ LIMITS = {
     "steps": (1, 10**7),
     "batch_size": (8, 8192),
     "sinkhorn_iterations": (1, 10_000),
+    "width": (8, 4096),
 }
 FEWEST_ROWS = {"train": 10, "validation": 2, "test": 2}  # of each class of a planted label
 
@@ -34,7 +36,8 @@ class Options:
     seed: int = 0  # the first one's seed
     steps: int | None = None  # for every stage, in place of its own count
     batch_size: int = 256
-    sinkhorn_iterations: int = 20
+    sinkhorn_iterations: int = ITERATIONS
+    width: int | None = None  # of every hidden layer; by default 64, or more if the labels need it
 
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
@@ -56,6 +59,7 @@ def plan(
     )
     for site in sites:
         _check_classes(data, site)
+    width = _width(len(data.label_names), len(sites), stages, options)
     encoder = DEFAULT_ENCODER if data.train.x is None else None
     digest, data = _digest(data), embed_dataset(data)
     settings = Settings(
@@ -67,11 +71,24 @@ def plan(
         sites=sites,
         stages=tuple(dataclasses.replace(stage, steps=options.steps or stage.steps) for stage in stages),
         seeds=tuple(range(options.seed, options.seed + options.seeds)),
-        width=64,
+        width=width,
         batch_size=options.batch_size,
         sinkhorn_iterations=options.sinkhorn_iterations,
     )
     return settings, data
+
+
+def _width(labels: int, sites: int, stages: Sequence[Stage], options: Options) -> int:
+    """A gate takes two units of the second layer for each unplanted label, and the codes are made from the rest."""
+    if options.batch_size < 4 * sites:
+        raise ManifoldError(f"Planting {sites} labels needs a batch size of {4 * sites} or more. Raise it.")
+    taken = 2 * (labels - sites) if any(stage.architecture.gate for stage in stages) else 0
+    if options.width is not None and options.width < (least := taken + 4 * sites):
+        raise ManifoldError(
+            f"A width of {options.width} is too small for {labels} labels with {sites} planted. "
+            f"Set it to {least} or more, or keep fewer labels."
+        )
+    return options.width or max(64, 2 * (labels - sites) + 10 * sites)
 
 
 def _check_classes(data: Dataset, site: Site) -> None:

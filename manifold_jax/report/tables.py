@@ -1,13 +1,10 @@
-"""Results as tables, for a terminal and for Markdown."""
+"""Tables of text, and those of a run's metrics."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import rich.table
-from rich import box
-from rich.console import Console
 
 from manifold_jax.evaluation import Measurement
 from manifold_jax.evaluation.published import INTERVENTION_METRICS, published
@@ -24,6 +21,7 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    prose: bool = False  # the cells are words, not numbers
 
 
 def figure(value: float) -> str:
@@ -31,9 +29,9 @@ def figure(value: float) -> str:
     return f"{value:.{4 if abs(value) < 2 else 0 if value % 1 == 0 or abs(value) >= 100 else 2}f}"
 
 
-def spread(values: Sequence[float]) -> str:
-    """The median, and on a second line the range if there are several values."""
-    ends = f"\n{figure(min(values))} to {figure(max(values))}" if len(values) > 1 else ""
+def spread(values: Sequence[float], separator: str = "\n") -> str:
+    """The median, and the range if there are several values."""
+    ends = f"{separator}({figure(min(values))} to {figure(max(values))})" if len(values) > 1 else ""
     return figure(float(np.median(values))) + ends
 
 
@@ -54,24 +52,9 @@ def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> It
         about = f"{site.label} on a {type(site.geometry).__name__.lower()}, test rows, {seeds}"
         for title, metrics in GROUPS.items():
             rows = [[stage, *(cell(site.label, stage, metric) for metric in metrics)] for stage in stages]
-            yield Table(f"{title}: {about}", ["stage", *metrics], rows)
+            yield Table(f"{title}: {about}", ["stage", *(name.replace("_", " ") for name in metrics)], rows)
         rows = [[name, *(cell(site.label, stage, name) for stage in causal)] for name in INTERVENTION_METRICS]
         yield Table(f"Interventions: {about}", ["metric", *causal], rows)
-
-
-def show(tables: Iterable[Table]) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 200
-    for title, header, rows in tables:
-        tall = any("\n" in cell for row in rows for cell in row)
-        table = rich.table.Table(box=box.SIMPLE_HEAD, leading=tall, pad_edge=False)
-        for index, name in enumerate(header):
-            table.add_column(name.replace("_", " "), justify="right" if index else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*row)
-        console.print(title, style="bold")
-        console.print(table)
 
 
 def markdown(table: Table) -> str:

@@ -1,0 +1,6 @@
+"""Check from outside that a planted label is read from its shape and has no other route."""
+
+from manifold_jax.audit.examine import audit_run, load_audit, save_audit
+from manifold_jax.audit.results import FAIL, PASS, UNSURE, Audit, Figure, SeedAudit
+
+__all__ = ["FAIL", "PASS", "UNSURE", "Audit", "Figure", "SeedAudit", "audit_run", "load_audit", "save_audit"]

@@ -1,0 +1,108 @@
+"""Audit every seed and feature of a run."""
+
+import json
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from manifold_jax.audit.intervals import constant, figure, largest
+from manifold_jax.audit.results import Audit, SeedAudit, worst
+from manifold_jax.audit.reverse import reverse_leak
+from manifold_jax.audit.sample import Sample, plain_model
+from manifold_jax.audit.use import swaps
+from manifold_jax.audit.verdict import judge, run_summary, seed_summary
+from manifold_jax.data import Dataset
+from manifold_jax.errors import ManifoldError
+from manifold_jax.evaluation import live_channels, shape_metrics
+from manifold_jax.folders import written
+from manifold_jax.run import Run, load, load_splits, reading
+
+FILE = "audit.json"
+
+
+def audit_run(run: Run | str | os.PathLike, data: Dataset | None = None, split: str = "test") -> Audit:
+    """Audit a run's folder afresh, or a `Run` on the data given, with `split` as the held-out rows."""
+    if not isinstance(run, Run):
+        return audit_run(load(run), data or load_splits(run), split)
+    if data is None:
+        raise ManifoldError("A Run holds no rows. Pass its folder in its place, or add mj.load_splits(folder).")
+    if not run.features:
+        raise ManifoldError(f"Stage {run.stage} is a plain network with nothing to audit. Choose a planted stage.")
+    plain, results = plain_model(run, data), []
+    bar = tqdm(total=len(run.seeds) * len(run.features), desc="audit", unit="seed", disable=None, leave=False)
+    with bar, threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
+        for site in run.model.sites:
+            sample = Sample.of(site, data.train, data.splits[split], plain)
+            nulls = sample.nulls(run.only(run.seeds[0]))
+            for seed in run.seeds:
+                results.append(_examine(run.only(seed), sample, nulls))
+                bar.update()
+    verdict = worst(result["verdict"] for result in results)
+    return {"stage": run.stage, "split": split, "verdict": verdict, "summary": run_summary(results), "results": results}
+
+
+def save_audit(folder: Path, audit: Audit) -> None:
+    with written(folder / FILE) as file:
+        file.write(json.dumps(audit, indent=1).encode())
+
+
+def load_audit(folder: str | os.PathLike) -> Audit:
+    """The audit that was saved with a run, or a fresh one if none was."""
+    path = Path(folder, FILE).expanduser()
+    if not path.exists():
+        return audit_run(folder)
+    with reading(path, "Delete it, and the run will be audited again."):
+        return json.loads(path.read_bytes())
+
+
+def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndarray]) -> SeedAudit:
+    site, y = sample.site, sample.y
+    seen, unseen = (np.asarray(run.hidden(split.vectors))[0] for split in (sample.train, sample.held_out))
+    seen_code, code = (h[:, site.channels] - site.geometry.offset for h in (seen, unseen))
+    leaks, (use, flips) = sample.leaks(seen, unseen), swaps(run, sample, unseen)
+    (mean_auc, target_auc), (plain_mean_auc, plain_target_auc) = sample.task_aucs(run), sample.plain_aucs
+
+    def leak(reads: str) -> tuple[np.ndarray, np.ndarray]:
+        aucs, chance = ([auc for key, auc in table.items() if key[0] == reads] for table in (leaks, nulls))
+        return largest(*aucs), largest(sample.floor, *chance, constant(0.5))
+
+    compared = {
+        "complement_probe": leak("complement"),
+        "linear_probe": leak("layer"),
+        "interchange": (use["interchange"], sample.plain_accuracy),
+        "off_target_flips": (use["off_target_flips"], constant(0.0)),
+        "mean_auc": (mean_auc, plain_mean_auc),
+        "surface_coverage": (sample.surface_coverage(code), sample.anchor_coverage),
+    }
+    checks = [judge(name, *pair, int(np.bincount(y).min())) for name, pair in compared.items()]
+    health = {
+        "mean_auc": mean_auc[0],
+        "plain_mean_auc": plain_mean_auc[0],
+        "target_auc": target_auc[0],
+        "plain_target_auc": plain_target_auc[0],
+        "plain_balanced_accuracy": sample.plain_accuracy[0],
+        "live_channels": live_channels(np.delete(unseen, site.channels, axis=1)),
+        **jax.device_get(shape_metrics(site.geometry, code, y)),
+        "anchor_surface_coverage": sample.anchor_coverage[0],
+    }
+    return {
+        "seed": run.seeds[0],
+        "feature": site.label,
+        "verdict": worst(check["verdict"] for check in checks),
+        "summary": seed_summary(checks),
+        "checks": checks,
+        "probes": [
+            {"reads": key[0], "model": key[1], "fitted_on": key[2], "auc": figure(auc), "null": figure(nulls[key])}
+            for key, auc in leaks.items()
+        ],
+        "floor": figure(sample.floor),
+        "use": {name: figure(draws) for name, draws in use.items()},
+        "flips": dict(zip(run.label_names, flips.tolist(), strict=True)),
+        "reverse_leak": reverse_leak(sample, run.label_names, seen_code, code),
+        "health": {name: float(value) for name, value in health.items()},
+        "rows": {"train": np.bincount(sample.train_y).tolist(), "held-out": np.bincount(y).tolist()},
+    }

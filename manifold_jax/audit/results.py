@@ -1,0 +1,66 @@
+"""What an audit returns: plain dicts and lists, the same in Python as in `audit.json`."""
+
+from collections.abc import Iterable
+from typing import TypedDict
+
+PASS, UNSURE, FAIL = VERDICTS = "pass", "too few rows", "fail"
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    return max(verdicts, key=VERDICTS.index)
+
+
+class Figure(TypedDict):
+    """A value and its 95% bootstrap interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Probe(TypedDict):
+    model: str
+    reads: str  # "complement" or "layer"
+    fitted_on: str  # "train", or "held-out" by cross-validation
+    auc: Figure
+    null: Figure  # the same probe on shuffled labels
+
+
+class Check(TypedDict):
+    name: str
+    verdict: str
+    figure: Figure
+    bar: float
+    finding: str
+    advice: str  # empty for a pass
+
+
+class ReverseLeak(TypedDict):
+    auc: Figure  # of another label, read from the code
+    floor: float  # what the planted label itself tells of it
+    readable: bool
+
+
+class SeedAudit(TypedDict):
+    """One feature of one seed."""
+
+    seed: int
+    feature: str
+    verdict: str
+    summary: str
+    checks: list[Check]
+    probes: list[Probe]
+    floor: Figure
+    use: dict[str, Figure]
+    flips: dict[str, float]  # each label's share of predictions that a swap of this code changes
+    reverse_leak: dict[str, ReverseLeak]
+    health: dict[str, float]
+    rows: dict[str, list[int]]  # negatives and positives that were probed, by split
+
+
+class Audit(TypedDict):
+    stage: str
+    split: str
+    verdict: str
+    summary: str
+    results: list[SeedAudit]

@@ -1,0 +1,24 @@
+"""Tables on a terminal."""
+
+from collections.abc import Iterable
+
+import rich.table
+from rich import box
+from rich.console import Console
+
+from manifold_jax.report.tables import Table
+
+
+def show(tables: Iterable[Table]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    for title, header, rows, prose in tables:
+        tall = any("\n" in cell for row in rows for cell in row)
+        table = rich.table.Table(box=box.SIMPLE_HEAD, leading=tall, pad_edge=False)
+        for index, name in enumerate(header):
+            table.add_column(name, justify="right" if index and not prose else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*row)
+        console.print(title, style="bold")
+        console.print(table)

@@ -1,0 +1,80 @@
+"""An audit as tables."""
+
+from collections.abc import Iterator, Sequence
+
+from manifold_jax.audit import Audit, Figure, SeedAudit
+from manifold_jax.report.tables import Table, figure, spread
+
+EDITS = {
+    "interchange": ("the code, between classes", "follow the donor", "1"),
+    "off_target_flips": ("the code, between classes", "other labels flip", "0"),
+    "same_class_swap": ("the code, within a class", "keep the class", "1"),
+    "random_channels": ("three other channels, between classes", "follow the donor", "0"),
+    "complement_swap": ("the complement, between classes", "follow the donor", "0"),
+    "resample_ablation": ("the code, from any row", "the target's AUC", "0.5"),
+}
+
+
+def interval(found: Figure) -> str:
+    return f"{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})"
+
+
+def by_feature(audit: Audit) -> dict[str, list[SeedAudit]]:
+    groups: dict[str, list[SeedAudit]] = {}
+    for result in audit["results"]:
+        groups.setdefault(result["feature"], []).append(result)
+    return groups
+
+
+def verdicts(audit: Audit) -> Table:
+    """Seeds with the same outcome in the same words share a row."""
+    seeds: dict[tuple[str, str, str], list[str]] = {}
+    for result in audit["results"]:
+        seeds.setdefault((result["feature"], result["verdict"], result["summary"]), []).append(str(result["seed"]))
+    rows = [[feature, ", ".join(group), verdict, summary] for (feature, verdict, summary), group in seeds.items()]
+    return Table(f"Verdict on stage {audit['stage']}", ["feature", "seeds", "verdict", "findings"], rows, prose=True)
+
+
+def audit_tables(audit: Audit) -> Iterator[Table]:
+    """The evidence for each feature, then how editing one moves the others."""
+    groups = by_feature(audit)
+    for feature, results in groups.items():
+        yield from _evidence(feature, results)
+    if len(groups) > 1:
+        rows = [
+            [edited, *(spread([r["flips"][name] for r in results]) for name in groups)]
+            for edited, results in groups.items()
+        ]
+        yield Table("Share of each feature's predictions that a swap of one code flips", ["swapped", *groups], rows)
+
+
+def _evidence(feature: str, results: Sequence[SeedAudit]) -> Iterator[Table]:
+    first, many = results[0], len(results) > 1
+    about = f"{feature}, {f'the worst of {len(results)} seeds, ' * many}with 95% intervals"
+
+    rows = []
+    for same in zip(*(result["probes"] for result in results), strict=True):
+        probe = max(same, key=lambda one: one["auc"]["value"])
+        cells = map(interval, (probe["auc"], probe["null"], first["floor"]))
+        rows.append([f"{probe['model']} on the {probe['reads']}", probe["fitted_on"], *cells])
+    yield Table(f"Leakage: {about}", ["probe", "fitted on", "AUC", "shuffled labels", "floor"], rows)
+
+    rows = []
+    for name, (swapped, measure, ideal) in EDITS.items():
+        furthest = max((result["use"][name] for result in results), key=lambda one: abs(one["value"] - float(ideal)))
+        rows.append([swapped, measure, interval(furthest), ideal])
+    yield Table(f"Use and controls: {about}", ["swapped", "measure", "found", "ideal"], rows)
+
+    leaks = {
+        name: max((result["reverse_leak"][name] for result in results), key=lambda one: one["auc"]["value"])
+        for name in first["reverse_leak"]
+    }
+    rows = [
+        [name, interval(leak["auc"]), figure(leak["floor"]), "yes" if leak["readable"] else "no"]
+        for name, leak in sorted(leaks.items(), key=lambda item: item[1]["floor"] - item[1]["auc"]["low"])[:10]
+    ]
+    if rows:
+        yield Table(f"Other labels in the code: {about}", ["label", "AUC", "from the target alone", "readable"], rows)
+
+    rows = [[name, spread([result["health"][name] for result in results], " ")] for name in first["health"]]
+    yield Table(f"Cost and health: {feature}{', median and range' * many}", ["metric", "value"], rows)

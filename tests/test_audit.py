@@ -1,0 +1,88 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import manifold_jax as mj
+from manifold_jax.audit.intervals import Bootstrap, figure
+from manifold_jax.cli import main
+from tests.toy import built_data, built_run
+
+
+def outcomes(audit):
+    return {check["name"]: check["verdict"] for check in audit["results"][0]["checks"]}
+
+
+def failures(audit):
+    return {name for name, verdict in outcomes(audit).items() if verdict == "fail"}
+
+
+def audited(**flaws):
+    data = built_data(**flaws)
+    return mj.audit_run(built_run(data), data)
+
+
+def test_a_clean_hand_built_model_passes():
+    audit = audited()
+    (result,) = audit["results"]
+    assert audit["verdict"] == "pass" and "PASSED" in audit["summary"]
+    use = {name: found["value"] for name, found in result["use"].items()}
+    assert use.pop("resample_ablation") == pytest.approx(0.5, abs=0.06)
+    assert use == pytest.approx(
+        {"interchange": 1, "off_target_flips": 0, "same_class_swap": 1, "random_channels": 0, "complement_swap": 0}
+    )
+    assert result["flips"] == pytest.approx({"a": 1, "b": 0})
+    assert len(result["probes"]) == 10 and not result["reverse_leak"]["b"]["readable"]
+
+
+@pytest.mark.parametrize("copy_in", [("train", "test"), ("test",)])
+def test_a_nonlinear_copy_in_the_complement_fails(copy_in):
+    audit = audited(copy_in=copy_in)
+    assert failures(audit) == {"complement_probe"} and outcomes(audit)["linear_probe"] == "pass"
+    assert "FAILED" in audit["summary"] and "Try: " in audit["results"][0]["summary"]
+
+
+def test_a_collapsed_code_fails():
+    assert "surface_coverage" in failures(audited(spread=0.02))
+
+
+def test_a_decorative_shape_fails(ladder_folder, data):
+    audit = mj.audit_run(mj.load(ladder_folder, "class_ot").only(0), data)
+    assert {"complement_probe", "interchange"} <= failures(audit)
+    assert audit["results"][0]["health"]["radius_mae"] < 0.1  # the shape is there
+
+
+def test_what_the_other_labels_give_away_is_not_a_leak():
+    (result,) = (audit := audited(agreement=0.85))["results"]
+    assert audit["verdict"] == "pass"
+    assert result["floor"]["value"] == pytest.approx(0.85, abs=0.04) and result["checks"][0]["figure"]["value"] > 0.8
+
+
+def test_another_label_in_the_code_is_reported():
+    assert audited(position_tells_b=True)["results"][0]["reverse_leak"]["b"]["readable"]
+
+
+def test_few_rows_are_not_a_pass():
+    data = built_data()
+    audit = mj.audit_run(built_run(data), replace(data, test=data.test.take(np.arange(14))))
+    assert audit["verdict"] == "too few rows" and "Add held-out rows" in audit["results"][0]["summary"]
+
+
+def test_bootstrap_auc_matches_scikit_learn_and_its_interval_covers_the_truth(rng):
+    y = np.arange(300) % 3 // 2
+    bootstrap, tied = Bootstrap(y), (y + rng.normal(size=300)).round()
+    for draw in 0, 7:
+        expected = roc_auc_score(y, tied, sample_weight=bootstrap.weights[:, draw])
+        assert bootstrap.auc(y, tied)[draw] == pytest.approx(expected)
+    found = [figure(bootstrap.auc(y, y + rng.normal(size=300))) for _ in range(200)]
+    assert 0.88 < np.mean([one["low"] < 0.7602 < one["high"] for one in found]) < 0.99  # the normal CDF of 1/sqrt(2)
+
+
+def test_the_command_exits_by_its_verdict(ladder_folder, capsys):
+    assert main(["audit", str(ladder_folder), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out) == mj.load_audit(ladder_folder)
+    assert main(["audit", str(ladder_folder), "--stage", "bottleneck"]) == 1
+    assert "FAILED for 2 of 2 seeds" in capsys.readouterr().out
+    assert main(["audit", str(ladder_folder), "--stage", "base"]) == 2
