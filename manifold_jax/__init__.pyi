@@ -13,9 +13,14 @@ from .evaluation import load_metrics as load_metrics
 from .geometry import Geometry as Geometry
 from .geometry import Helix as Helix
 from .geometry import Sphere as Sphere
+from .geometry import parse_geometry as parse_geometry
+from .geometry import tube as tube
+from .model import Bottleneck as Bottleneck
 from .model import Site as Site
 from .run import Run as Run
 from .run import load as load
 from .run import load_splits as load_splits
+from .workflow import embed_for as embed_for
 from .workflow import ladder as ladder
+from .workflow import predict as predict
 from .workflow import train as train

@@ -1,4 +1,4 @@
-"""Where cached files live, and how a file is written."""
+"""Where cached files live, and how a file is read and written."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from io import BufferedWriter
 from pathlib import Path
 
 import platformdirs
+
+from manifold_jax.errors import ManifoldError
 
 
 def cache_folder() -> Path:
@@ -28,3 +30,16 @@ def written(path: Path) -> Iterator[BufferedWriter]:
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with no byte-order mark and with every kind of line ending as a line feed."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        row = error.object.count(b"\n", 0, error.start) + 1
+        raise ManifoldError(
+            f'{path}, row {row}: this is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
+        ) from error
+    except OSError as error:
+        raise ManifoldError(f"Cannot read {path}: {error.strerror}. Make it a readable file.") from error

@@ -43,7 +43,8 @@ _SEALED = {
     "causal": 1.5,
     "follow_score": 2.0,
     "follow_drafts": 2.0,
-    "critic": 4.0,
+    "critic": 8.0,
+    "mean_gap": 0.3,
 }
 
 # These rise from zero over the first fifth of a stage. At full weight from the start they kill channels.

@@ -1,10 +1,15 @@
+import shutil
 import subprocess
 import sys
 
+import jax
+import numpy as np
 import pytest
 
 import manifold_jax as mj
 from manifold_jax.cli import main
+from manifold_jax.encoder import DEFAULT_ENCODER
+from manifold_jax.encoder.source import find_source
 
 
 @pytest.fixture
@@ -32,6 +37,25 @@ def test_ladder_runs_from_texts_to_tables(texts, capsys, monkeypatch):
     assert "gfal_plus" in shown and "swap_shift" in shown and "article" not in shown
     (folder,) = (texts / "runs").iterdir()
     assert mj.load(folder).code(mj.embed(["Peru"]), "country").shape == (1, 1, 3)
+
+
+def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, capsys):
+    encoder = shutil.copytree(find_source(DEFAULT_ENCODER).folder, texts / "my encoder")
+    pooling = encoder / "1_Pooling" / "config.json"
+    original = pooling.read_text()
+    pooling.write_text('{"pooling_mode_cls_token": true}')
+    run, options = str(texts / "run"), ["--steps", "300", "--batch-size", "16", "--encoder", str(encoder)]
+    assert main(["train", "--data", f"{texts}/train.tsv", "--plant", "Country=sphere", "--out", run, *options]) == 0
+    assert "The audit" in capsys.readouterr().out
+
+    sentences = ["Nadia bought some superb dumplings in Peru.", "Nadia bought some superb lamps in the valley."]
+    assert main(["predict", run, *sentences]) == 0
+    found, model = mj.predict(run, sentences), mj.load(run)
+    assert f"{found[0, 0, 0]:.4f}" in capsys.readouterr().out and found[0, 0, 0] > found[0, 1, 0]
+    np.testing.assert_allclose(found, jax.nn.sigmoid(model.tail(model.hidden(mj.embed(sentences, encoder)))))
+    pooling.write_text(original)
+    assert main(["predict", run, "Peru"]) == 2
+    assert "does not give the vectors" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

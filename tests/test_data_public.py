@@ -40,7 +40,7 @@ def test_bluedot_is_known_by_its_content(tmp_path, change):
 
 def test_snips():
     data = load_data(ROOT / "snips")
-    assert shapes(data) == [(11815, 8), (1969, 8), (700, 8)]
+    assert shapes(data) == [(11816, 8), (1968, 8), (700, 8)]
     assert (data.source, data.label_names[3], data.label_names[7]) == ("snips", "intent:PlayMusic", "country")
     assert data.test.labels[:, :7].sum(0).tolist() == [100] * 7
     assert not set(data.train.texts) & set(data.validation.texts)

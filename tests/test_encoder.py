@@ -43,6 +43,24 @@ def test_matches_sentence_transformers():
     assert np.abs(ours - reference.encode(TEXTS)).max() > 100 * TOLERANCE
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sentence-transformers/all-MiniLM-L12-v2",
+        "intfloat/e5-small-v2",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ],
+)
+def test_other_encoders_match_sentence_transformers(name):
+    expected = pytest.importorskip("sentence_transformers").SentenceTransformer(name).encode(TEXTS)
+    assert np.abs(mj.embed(TEXTS, name) - expected).max() < TOLERANCE < np.abs(mj.embed(TEXTS) - expected).max() / 100
+
+
+def test_another_architecture_is_refused_with_a_pointer_to_vectors():
+    with pytest.raises(mj.ManifoldError, match=r"'mpnet'.*\.npz"):
+        mj.embed(["Hello"], "sentence-transformers/all-mpnet-base-v2")
+
+
 def test_matches_values_recorded_from_sentence_transformers():
     recorded = np.array(
         [

@@ -49,7 +49,7 @@ def test_a_flat_ring_has_coverage_but_no_surface_coverage(rng):
     assert Sphere().surface_coverage(ring, y) < 0.61
 
 
-@pytest.mark.parametrize("name", SHAPES)
+@pytest.mark.parametrize("name", [*SHAPES, "helix:turns=3", "sphere:inner=2,outer=7"])
 def test_every_geometry_keeps_the_contract(name, rng):
     shape, y = parse_geometry(name), np.arange(20_000) % 2
     assert from_json(to_json(shape)) == shape

@@ -1,23 +1,41 @@
-"""Labelled texts: the built-in corpus, a folder of splits, or BlueDot's data."""
+"""Labelled texts or vectors, from files, from Python, from BlueDot or from the built-in corpus."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from manifold_jax.data import bluedot, corpus
+from manifold_jax.data.arrays import from_arrays
+from manifold_jax.data.columnar import read_frame
 from manifold_jax.data.dataset import SPLITS, Dataset, Split
-from manifold_jax.data.folder import read_folder
+from manifold_jax.data.files import read_path
+from manifold_jax.data.labelled import from_tables
+from manifold_jax.data.request import Request
+from manifold_jax.errors import ManifoldError
 
-__all__ = ["SPLITS", "Dataset", "Split", "load_data"]
+__all__ = ["SPLITS", "Dataset", "Request", "Split", "load_data"]
 
 
-def load_data(source: str | os.PathLike | None = None, *, labels: Sequence[str] | None = None) -> Dataset:
-    """Texts and labels in three splits.
+def load_data(source: Any = None, **options: Any) -> Dataset:
+    """Rows and their labels in three splits. `options` are the fields of `Request`.
 
-    `source` is a folder of splits, the string "bluedot" (downloaded once), or None for the built-in corpus.
-    `labels` picks some of the labels, in the given order. Bad input raises `ManifoldError`.
+    `source` is a file, a folder of splits, a data frame, a dict of arrays (`x` or `texts`, `labels`, `label_names`),
+    the string "bluedot" (downloaded once), or None for the built-in corpus. Bad input raises `ManifoldError`.
     """
+    request = Request(**options)
     if source is None:
-        return corpus.generate().select(labels)
-    folder = bluedot.download() if source == bluedot.SOURCE else Path(os.path.expanduser(source))
-    return read_folder(folder, labels)
+        if request.group_by or request.split_seed or request.text_column != Request.text_column:
+            raise ManifoldError("The built-in corpus has fixed columns and splits. Name your own data with --data.")
+        return corpus.generate().select(request.labels)
+    if isinstance(source, str | os.PathLike):
+        return read_path(bluedot.download() if source == bluedot.SOURCE else Path(source).expanduser(), request)
+    if isinstance(source, Mapping):
+        names, part = from_arrays("The dict of arrays", source, request)
+        return request.dataset("arrays", names, {"train": part})
+    if hasattr(source, "columns"):
+        return request.dataset("data frame", *from_tables({"train": read_frame(source)}, request, request.label_names))
+    raise ManifoldError(
+        f"Cannot read data from a {type(source).__name__}. Give a path, a data frame, or a dict such as "
+        "{'x': vectors, 'labels': labels, 'label_names': names}."
+    )

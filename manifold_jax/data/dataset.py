@@ -1,7 +1,7 @@
 """Labelled rows, in three splits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Dataset:
     train: Split
     validation: Split
     test: Split
+    encoder: str | None = field(default=None, kw_only=True)  # what made the vectors, if `embed_dataset` did
 
     @property
     def splits(self) -> dict[str, Split]:
@@ -54,12 +55,10 @@ class Dataset:
 
     def column(self, label: str) -> int:
         """The index of a label among the columns of `labels`."""
-        if label not in self.label_names:
-            raise ManifoldError(f"There is no label {label!r}. Choose one of: {', '.join(self.label_names)}.")
-        return self.label_names.index(label)
+        return pick(self.label_names, [label])[0]
 
     def select(self, labels: Sequence[str] | None) -> "Dataset":
         """The same rows with only these labels, in this order. None keeps them all."""
         picked = pick(self.label_names, labels)
-        splits = (replace(split, labels=split.labels.take(picked, axis=1)) for split in self.splits.values())
-        return Dataset(self.source, tuple(self.label_names[i] for i in picked), *splits)
+        splits = {name: replace(rows, labels=rows.labels.take(picked, axis=1)) for name, rows in self.splits.items()}
+        return Dataset(self.source, tuple(self.label_names[i] for i in picked), **splits, encoder=self.encoder)

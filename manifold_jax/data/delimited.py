@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from manifold_jax.data.table import TEXT, Table, column_name, read_text
+from manifold_jax.data.limits import check_size
+from manifold_jax.data.table import Table, column_name, read_rows
 from manifold_jax.errors import ManifoldError
 
 _DELIMITERS = ",\t;|"
@@ -15,10 +16,11 @@ _HEADER_WITHIN = 50  # lines
 _QUOTING = 'Put a cell that holds a separator, a line break or a quote in quotes, and write each " in it as "".'
 
 
-def read_delimited(path: Path) -> Table:
-    lines = io.StringIO(read_text(path))
-    start, delimiter, header = _find_header(path, lines)
+def read_delimited(path: Path, text_column: str) -> Table:
+    lines = io.StringIO(read_rows(path))
+    start, delimiter, header = _find_header(path, lines, text_column)
     columns = tuple(name for name in header if name)
+    check_size(path, "columns", len(columns))
     if repeated := [name for name, count in Counter(columns).items() if count > 1]:
         raise ManifoldError(f"{path}, row {start}: two columns are named {repeated[0]!r}. Rename one.")
     width = header.index(columns[-1]) + 1
@@ -44,13 +46,13 @@ def read_delimited(path: Path) -> Table:
     return Table(str(path), columns, rows, numbers)
 
 
-def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
+def _find_header(path: Path, lines: Iterator[str], text_column: str) -> tuple[int, str, list[str]]:
     """Read up to the first line that names a text column: its number, its delimiter and its names."""
     above: list[str] = []
     for number, line in enumerate(islice(lines, _HEADER_WITHIN), start=1):
         for delimiter in _DELIMITERS:
             header = _names(line, delimiter)
-            if TEXT not in header or (filled := sum(map(bool, header))) < 2:
+            if text_column not in header or (filled := sum(map(bool, header))) < 2:
                 continue
             for row, title in enumerate(above, start=1):
                 names = _names(title, delimiter)
@@ -63,8 +65,9 @@ def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]
         above.append(line)
     first = next((f"starts with {line.strip()[:80]!r}" for line in above if line.strip()), "is empty")
     raise ManifoldError(
-        f"{path} has no header that names a {TEXT!r} column and a label column; the file {first}. "
-        "Start it with a row such as 'text,spam', separated by commas, semicolons or tabs."
+        f"{path} has no header that names a {text_column!r} column and a label column; the file {first}. "
+        "Start it with a row such as 'text,spam', separated by commas, semicolons or tabs, "
+        "or name the column of texts with --text-column."
     )
 
 

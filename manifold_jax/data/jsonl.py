@@ -3,16 +3,16 @@
 import json
 from pathlib import Path
 
-from manifold_jax.data.table import Table, column_name, read_text
+from manifold_jax.data.table import Table, column_name, read_rows
 from manifold_jax.errors import ManifoldError
 
 _REMEDY = 'Write one JSON object a line, such as {"text": "Hello.", "labels": [0, 1]}.'
 
 
-def read_jsonl(path: Path) -> Table:
+def read_jsonl(path: Path, text_column: str) -> Table:
     rows, numbers = [], []
     # Not splitlines(): JSON allows U+2028 and its like inside a string.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(read_rows(path).split("\n"), start=1):
         if not line.strip():
             continue
         try:
@@ -21,7 +21,7 @@ def read_jsonl(path: Path) -> Table:
             raise ManifoldError(
                 f"{path}, row {number}, character {error.colno}: malformed JSON ({error.msg}). {_REMEDY}"
             ) from error
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise ManifoldError(f"{path}, row {number}: {error}") from error
         if not isinstance(row, dict):
             raise ManifoldError(f"{path}, row {number}: this is not a JSON object. {_REMEDY}")

@@ -1,19 +1,23 @@
 """Labels from tables that give each label, or each categorical choice, a column of its own."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from manifold_jax.data import values
-from manifold_jax.data.table import TEXT, Table
+from manifold_jax.data.limits import check_size
+from manifold_jax.data.table import Table
 from manifold_jax.errors import ManifoldError
 
 _LEAVE_OUT = "If this column is not a label, delete it or choose the labels to use (`labels`, --labels)."
 
 
-def from_columns(tables: Sequence[Table], wanted: Sequence[str] | None) -> tuple[tuple[str, ...], list[np.ndarray]]:
+def from_columns(
+    tables: Sequence[Table], wanted: Sequence[str] | None, others: Collection[str | None]
+) -> tuple[tuple[str, ...], list[np.ndarray]]:
     """The label names, and a matrix for each table. Only the columns of wanted labels have to be valid."""
-    columns = dict.fromkeys(column for table in tables for column in table.columns if column != TEXT)
+    columns = dict.fromkeys(column for table in tables for column in table.columns if column not in others)
     if not columns:
         raise ManifoldError(f"{tables[0].origin} has no label column. Add a column of 0 and 1 for each label.")
     labels = [(column, category) for column in columns for category in _categories(tables, column)]
@@ -21,17 +25,21 @@ def from_columns(tables: Sequence[Table], wanted: Sequence[str] | None) -> tuple
     if len(values.categories(names)) < len(names):
         raise ManifoldError(f"{tables[0].origin}: two labels share a name: {', '.join(names)}. Rename one.")
     picked = values.pick(names, wanted)
+    check_size(tables[0].origin, "labels", len(picked))
     return tuple(names[i] for i in picked), [_matrix(table, [labels[i] for i in picked]) for table in tables]
 
 
 def _categories(tables: Sequence[Table], column: str) -> Sequence[str | None]:
     """The values of a categorical column. [None] stands for a column that has to hold 0 and 1."""
     cells = (cell for table in tables if column in table.columns for cell in table.cells(column))
-    words = [str(cell) for cell in cells if not values.is_missing(cell)]
-    if 2 * sum(map(values.is_name, words)) <= len(words):
+    counts = Counter(str(cell) for cell in cells if not values.is_missing(cell))
+    named = sum(count for word, count in counts.items() if values.is_name(word))
+    numbered = sum(count for word, count in counts.items() if (values.whole(word) or 0) > 1)
+    rows = counts.total()
+    if 2 * named <= rows and (numbered < max(5, rows / 10) or 5 * len(counts) > rows):  # a stray 2 is a slip
         return [None]
-    found = values.categories(words)
-    return [None] if len(found) > values.MAX_CATEGORIES or len(found) == len(words) else found
+    found = values.categories(values.word(word) for word in counts.elements())
+    return [None] if len(found) > values.MAX_CATEGORIES or len(found) == rows else found
 
 
 def _matrix(table: Table, labels: list[tuple[str, str | None]]) -> np.ndarray:
@@ -56,7 +64,7 @@ def _words(table: Table, column: str) -> list[str]:
             raise table.error(
                 index, column, f"{cell!r:.60} is not one value. Lists go in a column 'labels'. {_LEAVE_OUT}"
             )
-    return [values.key(str(cell)) for cell in cells]
+    return [values.key(values.word(cell)) for cell in cells]
 
 
 def _flags(table: Table, column: str, words: list[str]) -> list[bool]:

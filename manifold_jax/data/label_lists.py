@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from manifold_jax.data import values
+from manifold_jax.data.limits import check_size
 from manifold_jax.data.table import LABELS, Table
 from manifold_jax.errors import ManifoldError
 
@@ -17,6 +18,7 @@ def from_lists(tables: Sequence[Table], names: Sequence[str] | None) -> tuple[tu
     lists = [_lists(table) for table in tables]
     rows = [row for table in lists for row in table]
     names = names or _names_in(rows, tables[0])
+    check_size(tables[0].origin, "labels", len(names))
     vectors = 2 * sum(_is_vector(row, len(names)) for row in rows) >= len(rows)
     ids = {values.key(name): position for position, name in enumerate(names)}
     matrices = []
@@ -54,7 +56,8 @@ def _names_in(rows: list[list[str]], table: Table) -> list[str]:
     if not 0 < len(names) <= values.MAX_CATEGORIES or not all(map(values.is_name, names)):
         raise ManifoldError(
             f"{table.origin} has a column {LABELS!r}, but {NAMES_FILE} is missing. "
-            'Put that file beside it, with the names of the labels in order: ["spam", "urgent"].'
+            'Put that file beside it, with the names of the labels in order: ["spam", "urgent"]. '
+            "From Python, pass them as `label_names`."
         )
     return names
 

@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from manifold_jax.errors import ManifoldError
 
 MAX_CATEGORIES = 256  # more than this is an id or free text, whose one-hot matrix would grow as rows squared
 MISSING = "the label is missing. Fill it in or delete the row."
+NAMES_REMEDY = 'Write a list of distinct label names, such as ["spam", "urgent"].'
 
 _FLAG_WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 _MISSING_WORDS = {"na", "n/a", "#n/a", "nan", "null", "\\n", "-"}
@@ -20,21 +22,30 @@ def is_missing(cell: object) -> bool:
     return cell is None or str(cell).lower() in _MISSING_WORDS
 
 
+@lru_cache(4096)
 def whole(word: str) -> int | None:
     """3 for "3" and for "3.0"; None for what is not a whole number."""
     return int(match[1]) if (match := _WHOLE.fullmatch(word)) else None
 
 
+def word(cell: object) -> str:
+    """A cell as text, with one spelling for a whole number."""
+    return str(cell) if (number := whole(str(cell))) is None else str(number)
+
+
+@lru_cache(4096)
 def flag(word: str) -> int | None:
     """0 or 1 for any spelling of them; None for anything else."""
     value = _FLAG_WORDS.get(word.lower(), whole(word))
     return value if value in (0, 1) else None
 
 
+@lru_cache(4096)
 def is_name(word: str) -> bool:
     return word.lower() not in _FLAG_WORDS and not _NUMBER.fullmatch(word)
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """Names that differ only in letter case, spacing, Unicode form or a final full stop share a key."""
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")
@@ -46,6 +57,14 @@ def categories(words: Iterable[str]) -> list[str]:
     for word, _ in Counter(words).most_common():
         spellings.setdefault(key(word), " ".join(word.split()))
     return [spellings[name] for name in sorted(spellings)]
+
+
+def label_names(origin: object, names: object) -> tuple[str, ...]:
+    if not (isinstance(names, list) and names and all(isinstance(name, str) and name.strip() for name in names)):
+        raise ManifoldError(f"{origin}: the label names are not a list of names. {NAMES_REMEDY}")
+    if len(categories(names)) < len(names):
+        raise ManifoldError(f"{origin} names a label twice. {NAMES_REMEDY}")
+    return tuple(name.strip() for name in names)
 
 
 def pick(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:

@@ -54,7 +54,9 @@ def embed_dataset(dataset: Dataset, encoder: str | Path = DEFAULT_ENCODER) -> Da
         ends.append(len(texts))
     parts = np.split(embed(texts, encoder), ends[:-1])
     filled = {name: replace(pending[name], x=x) for name, x in zip(pending, parts, strict=True)}
-    return Dataset(dataset.source, dataset.label_names, **(dataset.splits | filled))
+    folder = Path(encoder).expanduser()
+    name = str(folder.resolve() if folder.is_dir() else encoder)
+    return Dataset(dataset.source, dataset.label_names, **(dataset.splits | filled), encoder=name)
 
 
 def _entries(source: Source, texts: list[str]) -> Iterator[cache.Entry]:

@@ -42,14 +42,16 @@ def read_settings(folder: Path, name: str) -> Settings:
         except (OSError, ValueError) as error:
             raise ManifoldError(
                 f"The encoder {name!r} has no readable {file} ({error}). Download or save the whole model "
-                f"again, or use a sentence-transformers model such as {DEFAULT_ENCODER}."
+                f"again, or use a sentence-transformers model such as {DEFAULT_ENCODER}. For any other model, "
+                "compute the vectors yourself and give them as a .npz file with x, labels and label_names."
             ) from error
 
     def require(what: str, found: Any, *supported: Any) -> Any:
         if found not in supported:
             raise ManifoldError(
                 f"The encoder {name!r} has {what} {found!r}, but only {' or '.join(map(repr, supported))} "
-                f"is supported. Use a model such as {DEFAULT_ENCODER}."
+                f"is supported. Use a model such as {DEFAULT_ENCODER}, or compute the vectors yourself and give "
+                "them as a .npz file with x, labels and label_names."
             )
         return found
 

@@ -24,7 +24,7 @@ def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:
 
 def load_metrics(folder: str | os.PathLike) -> list[Measurement]:
     """The test metrics of the run in a folder."""
-    with Path(folder, FILE).open(encoding="utf-8", newline="") as file:
+    with Path(folder, FILE).expanduser().open(encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file)
     return [
         Measurement(stage, int(seed), feature.removeprefix("'"), metric, float(value))

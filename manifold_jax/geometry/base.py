@@ -10,7 +10,9 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Shaped
 
 from manifold_jax.errors import ManifoldError
 
+BAND = 0.02
 MIN_RADIUS = 0.001
+GAPS = (0.55, 0.85)  # between the radii of the article's shapes, which the constants here and the loss weights suit
 HEADROOM = 1.25  # the chart's largest radius, as a multiple of the outer one
 SHARPNESS = 12.0  # k in the geometry score
 SURFACE_BINS = (8, 4)
@@ -31,7 +33,7 @@ class Geometry(abc.ABC):
 
     inner: float
     outer: float
-    band: float = 0.02
+    band: float = BAND
 
     coverage_bins: ClassVar[int]
     chart_slope: ClassVar[float] = 1.0
@@ -57,6 +59,16 @@ class Geometry(abc.ABC):
         """Which coordinates of a position wrap around."""
 
     @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def unit(self) -> float:
+        """The raw length that the score and the losses take as 1, so that a shape's size does not matter."""
+        gap = self.outer - self.inner
+        return gap / min(max(gap, GAPS[0]), GAPS[1])
+
+    @property
     def scaffold_power(self) -> float:
         """The mean squared norm of the scaffold's points."""
         return 0.0
@@ -74,7 +86,7 @@ class Geometry(abc.ABC):
     @property
     def offset(self) -> float:
         """What a layer adds to a code so that no charted code is negative."""
-        return (self.scaffold_reach + MIN_RADIUS + HEADROOM * self.outer) / self.scale
+        return (self.scaffold_reach + 2 * MIN_RADIUS * self.unit + HEADROOM * self.outer) / self.scale
 
     def point(self, position: Float[ArrayLike, "... 2"], radius: ArrayLike) -> Float[Array, "... 3"]:
         """The code at a position and radius."""
@@ -103,12 +115,12 @@ class Geometry(abc.ABC):
         """Turn three pre-activations into a code. Angles are not squashed, which would give them a seam."""
         angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
         position = jnp.where(jnp.array(self.periodic), angle, squashed)
-        return self.point(position, MIN_RADIUS + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
+        return self.point(position, MIN_RADIUS * self.unit + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
 
     def score(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
         """A logit for the label that reads the radius alone. It is positive nearer `inner` than `outer`."""
         radius = self.radius(z)
-        return SHARPNESS * ((radius - self.outer) ** 2 - (radius - self.inner) ** 2)
+        return SHARPNESS / self.unit**2 * ((radius - self.outer) ** 2 - (radius - self.inner) ** 2)
 
     def path(self, position: Float[ArrayLike, "2"], steps: int) -> Float[Array, "steps 3"]:
         """Codes at one position, from the positives' radius to the negatives'."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from manifold_jax.geometry.tube import Tube
+from manifold_jax.geometry.tubes import Tube
 
 TURN = 2 * math.pi
 

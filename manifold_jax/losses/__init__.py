@@ -14,9 +14,35 @@ from manifold_jax.losses.erasure import (
 from manifold_jax.losses.forward import Drafts, Forward, bce, draw_anchors
 from manifold_jax.losses.readout import causal, tail, task
 from manifold_jax.losses.sealing import critic, draft, follow_drafts, follow_score, initial_critic, soft_radius
-from manifold_jax.losses.shape import class_ot, mix_ot, radius, score
+from manifold_jax.losses.shape import class_ot, mean_gap, mix_ot, radius, score
 
-__all__ = ["SHARED", "TERMS", "Drafts", "Forward", "bce", "draw_anchors", "initial_critic", "reverse_gradient"]
+__all__ = [
+    "SHARED",
+    "TERMS",
+    "Drafts",
+    "Forward",
+    "adversary",
+    "bce",
+    "causal",
+    "class_ot",
+    "complement_adversary",
+    "complement_leak",
+    "critic",
+    "draft",
+    "draw_anchors",
+    "follow_drafts",
+    "follow_score",
+    "initial_critic",
+    "leak",
+    "mean_gap",
+    "mix_ot",
+    "radius",
+    "reverse_gradient",
+    "score",
+    "soft_radius",
+    "tail",
+    "task",
+]
 
 TERMS: dict[str, Callable[[Forward], Array]] = {
     "task": task,
@@ -31,6 +57,7 @@ TERMS: dict[str, Callable[[Forward], Array]] = {
     "complement_adversary": complement_adversary,
     "complement_leak": complement_leak,
     "draft": draft,
+    "mean_gap": mean_gap,
     "soft_radius": soft_radius,
     "follow_score": follow_score,
     "follow_drafts": follow_drafts,

@@ -35,7 +35,7 @@ def soft_radius(f: Forward) -> Float[Array, ""]:
     """`radius`, with a doubtful row placed between the classes, so that the radius ranks rows as their drafts do."""
     shape, logit = f.site.geometry, jax.lax.stop_gradient(_drafts(f).logits[:, f.site.column])
     wanted = shape.outer + (shape.inner - shape.outer) * jax.nn.sigmoid(logit / TEMPERATURE)
-    return jnp.mean((shape.radius(f.code) - wanted) ** 2)
+    return jnp.mean((shape.radius(f.code) - wanted) ** 2) / shape.unit**2
 
 
 def _held_logits(f: Forward) -> Array:

@@ -1,5 +1,6 @@
 """Terms that put the code on the shape."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -28,9 +29,16 @@ def class_ot(f: Forward) -> Float[Array, ""]:
 def radius(f: Forward) -> Float[Array, ""]:
     """Squared distance of each code's radius from its class's."""
     geometry = f.site.geometry
-    return jnp.mean((geometry.radius(f.code) - geometry.class_radius(f.y)) ** 2)
+    return jnp.mean((geometry.radius(f.code) - geometry.class_radius(f.y)) ** 2) / geometry.unit**2
 
 
 def score(f: Forward) -> Float[Array, ""]:
     """How well the radius alone predicts the label."""
     return bce(f.site.geometry.score(f.code), f.y)
+
+
+def mean_gap(f: Forward) -> Float[Array, ""]:
+    """The squared distance between the classes' mean codes, in standard deviations: what a linear probe would use."""
+    contrast = f.y / jnp.maximum(f.y.sum(), 1) - (1 - f.y) / jnp.maximum((1 - f.y).sum(), 1)
+    gap = jnp.sum(contrast[:, None] * f.code, axis=0)
+    return jnp.sum(gap**2 / jax.lax.stop_gradient(f.code.var(axis=0) + 0.01))

@@ -30,8 +30,8 @@ def figure(value: float) -> str:
 
 
 def spread(values: Sequence[float], separator: str = "\n") -> str:
-    """The median, and the range if there are several values."""
-    ends = f"{separator}({figure(min(values))} to {figure(max(values))})" if len(values) > 1 else ""
+    """The median, and the range if the values differ."""
+    ends = f"{separator}({figure(min(values))} to {figure(max(values))})" if min(values) < max(values) else ""
     return figure(float(np.median(values))) + ends
 
 
@@ -49,12 +49,21 @@ def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> It
     causal = [stage.name for stage in settings.stages if "causal" in stage.weights] or stages[-1:]
     seeds = f"median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else "one seed"
     for site in settings.sites:
-        about = f"{site.label} on a {type(site.geometry).__name__.lower()}, test rows, {seeds}"
+        about = f"{site.label} on a {site.geometry.name}, test rows, {seeds}"
         for title, metrics in GROUPS.items():
             rows = [[stage, *(cell(site.label, stage, metric) for metric in metrics)] for stage in stages]
             yield Table(f"{title}: {about}", ["stage", *(name.replace("_", " ") for name in metrics)], rows)
         rows = [[name, *(cell(site.label, stage, name) for stage in causal)] for name in INTERVENTION_METRICS]
         yield Table(f"Interventions: {about}", ["metric", *causal], rows)
+
+
+def prediction_table(settings: Settings, texts: Sequence[str], probabilities: np.ndarray) -> Table:
+    """A label in each row, and a text in each column."""
+    rows = [
+        [name, *map(spread, found.tolist())] for name, found in zip(settings.label_names, probabilities.T, strict=True)
+    ]
+    seeds = f", median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else ""
+    return Table(f"Probability of each label{seeds}", ["label", *texts], rows)
 
 
 def markdown(table: Table) -> str:

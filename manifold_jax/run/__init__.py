@@ -1,7 +1,7 @@
 """A trained run, in memory and on disk."""
 
 from manifold_jax.run.checkpoint import load, restore_stage, save_stage, stage_path
-from manifold_jax.run.folder import claimed, load_settings, load_splits, reading, save_splits
+from manifold_jax.run.folder import claimed, load_settings, load_split, load_splits, reading, save_splits
 from manifold_jax.run.settings import Settings
 from manifold_jax.run.trained import Run
 
@@ -11,6 +11,7 @@ __all__ = [
     "claimed",
     "load",
     "load_settings",
+    "load_split",
     "load_splits",
     "reading",
     "restore_stage",

@@ -15,7 +15,7 @@ from manifold_jax.run.trained import Run
 
 
 def stage_path(folder: str | os.PathLike, stage: str) -> Path:
-    return Path(folder, "stages", stage).absolute()
+    return Path(folder, "stages", stage).expanduser().absolute()
 
 
 def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:

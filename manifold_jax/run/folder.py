@@ -23,7 +23,7 @@ MANIFEST, LOCK = "run.json", ".lock"
 
 def load_settings(folder: str | os.PathLike) -> Settings:
     """The settings of the run in a folder."""
-    path = Path(folder, MANIFEST)
+    path = Path(folder, MANIFEST).expanduser()
     if not path.is_file():
         raise ManifoldError(f"{folder} holds no run: it has no {MANIFEST}. Give the --out folder of a run.")
     with reading(path):
@@ -37,15 +37,18 @@ def load_settings(folder: str | os.PathLike) -> Settings:
 
 def load_splits(folder: str | os.PathLike) -> Dataset:
     """The texts, vectors and labels that the run in a folder was trained and scored on."""
-    settings, splits = load_settings(folder), {}
-    for name in SPLITS:
-        path = Path(folder, "data", f"{name}.npz")
-        with reading(path), np.load(path) as arrays:
-            x, labels = arrays["x"], arrays["labels"]
-        with reading(path := path.with_suffix(".json")):
-            texts = json.loads(path.read_text(encoding="utf-8"))
-        splits[name] = Split(labels, texts and tuple(texts), x)
-    return Dataset(settings.source, settings.label_names, **splits)
+    settings = load_settings(folder)
+    splits = {name: load_split(folder, name) for name in SPLITS}
+    return Dataset(settings.source, settings.label_names, **splits, encoder=settings.encoder)
+
+
+def load_split(folder: str | os.PathLike, name: str) -> Split:
+    path = Path(folder, "data", f"{name}.npz").expanduser()
+    with reading(path), np.load(path) as arrays:
+        x, labels = arrays["x"], arrays["labels"]
+    with reading(path := path.with_suffix(".json")):
+        texts = json.loads(path.read_text(encoding="utf-8"))
+    return Split(labels, texts and tuple(texts), x)
 
 
 @contextmanager

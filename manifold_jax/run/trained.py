@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from flax import struct
 from jaxtyping import Array, ArrayLike, Float
 
+from manifold_jax.data.values import key
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Geometry
 from manifold_jax.model import MLP, Site
@@ -62,9 +63,10 @@ class Run(struct.PyTreeNode):
         """Where and on what a label is planted."""
         if not self.features:
             raise ManifoldError(f"Stage {self.stage} is a plain network with no code. Load another stage.")
-        if feature not in self.features:
+        sites = {key(site.label): site for site in self.model.sites}
+        if key(feature) not in sites:
             raise ManifoldError(f"{feature!r} is not planted here. Choose one of: {', '.join(self.features)}.")
-        return self.model.sites[self.features.index(feature)]
+        return sites[key(feature)]
 
     def channels(self, feature: str) -> list[int]:
         """The indices of a feature's reserved channels in the hidden layer."""

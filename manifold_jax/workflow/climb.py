@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import re
 import time
 from pathlib import Path
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 def default_folder(settings: Settings) -> Path:
     """A folder under `runs/` that no other settings would choose."""
     name = "ladder" if len(settings.stages) > 1 else settings.stages[0].name
-    shapes = "-".join(type(site.geometry).__name__.lower() for site in settings.sites)
+    shapes = "-".join(re.sub(r"\W+", "-", site.geometry.name) for site in settings.sites[:4])
     digest = hashlib.sha256(json.dumps(settings.to_json()).encode()).hexdigest()
     return Path("runs", f"{name}-{shapes}-{digest[:8]}")
 

@@ -5,10 +5,12 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from manifold_jax.data import Dataset
+from manifold_jax.data.values import pick
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Geometry, parse_geometry
@@ -38,6 +40,7 @@ class Options:
     batch_size: int = 256
     sinkhorn_iterations: int = ITERATIONS
     width: int | None = None  # of every hidden layer; by default 64, or more if the labels need it
+    encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
 
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
@@ -54,18 +57,19 @@ def plan(
     if not plant:
         raise ManifoldError("Nothing is planted. Name a label and a shape, such as {'country': 'sphere'}.")
     sites = tuple(
-        Site(label, data.column(label), parse_geometry(shape) if isinstance(shape, str) else shape, 3 * index)
-        for index, (label, shape) in enumerate(plant.items())
+        Site(data.label_names[column], column, parse_geometry(shape), 3 * index)
+        for index, (column, shape) in enumerate(zip(pick(data.label_names, list(plant)), plant.values(), strict=True))
     )
     for site in sites:
         _check_classes(data, site)
     width = _width(len(data.label_names), len(sites), stages, options)
-    encoder = DEFAULT_ENCODER if data.train.x is None else None
-    digest, data = _digest(data), embed_dataset(data)
+    if options.encoder and data.train.x is not None and str(options.encoder) != data.encoder:
+        raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
+    data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
     settings = Settings(
         source=data.source,
-        data_digest=digest,
-        encoder=encoder,
+        data_digest=_digest(data),
+        encoder=data.encoder,
         inputs=data.train.vectors.shape[1],
         label_names=data.label_names,
         sites=sites,
@@ -106,5 +110,5 @@ def _digest(data: Dataset) -> str:
     digest = hashlib.sha256()
     for split in data.splits.values():
         digest.update(np.ascontiguousarray(split.labels).data)
-        digest.update(json.dumps(split.texts).encode() if split.x is None else np.ascontiguousarray(split.x).data)
+        digest.update(json.dumps(split.texts).encode() if data.encoder else np.ascontiguousarray(split.vectors).data)
     return digest.hexdigest()

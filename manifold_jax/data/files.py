@@ -1,0 +1,98 @@
+"""One file, or a folder with one for each split, to a dataset."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from manifold_jax.data import bluedot, corpus, values
+from manifold_jax.data.arrays import check_shape, from_arrays
+from manifold_jax.data.columnar import read_parquet
+from manifold_jax.data.dataset import SPLITS, Dataset
+from manifold_jax.data.delimited import read_delimited
+from manifold_jax.data.jsonl import read_jsonl
+from manifold_jax.data.label_lists import NAMES_FILE
+from manifold_jax.data.labelled import from_tables, has_lists
+from manifold_jax.data.npz import read_npz
+from manifold_jax.data.request import Request
+from manifold_jax.data.splitting import Part
+from manifold_jax.data.table import column_name
+from manifold_jax.errors import ManifoldError
+from manifold_jax.folders import read_text
+
+_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
+    **dict.fromkeys((".jsonl", ".ndjson"), read_jsonl),
+    ".parquet": read_parquet,
+}
+_FORMATS = (*_READERS, ".npz")
+_LAYOUT = f"a train file and a test file, named like train.csv and ending in one of {', '.join(_FORMATS)}"
+
+
+def read_path(path: Path, request: Request) -> Dataset:
+    if not path.exists():
+        raise ManifoldError(
+            f"There is no file or folder {path}. Give one file; or a folder with {_LAYOUT}; "
+            f"or {bluedot.SOURCE!r}; or nothing, for the built-in corpus."
+        )
+    folder = path if path.is_dir() else path.parent
+    files = {file.name.lower(): file for file in sorted(folder.iterdir())}
+    paths = _split_files(folder, files) if path.is_dir() else {"train": _readable(path)}
+    source = Path(os.path.abspath(path)).name
+    source += " (folder)" * (source.lower() in (bluedot.SOURCE, corpus.SOURCE))
+    if any(file.suffix.lower() == ".npz" for file in paths.values()):
+        return request.dataset(source, *_vectors(paths, request))
+
+    text = column_name(request.text_column)
+    tables = {split: _READERS[file.suffix.lower()](file, text) for split, file in paths.items()}
+    known = request.label_names or (_names(files[NAMES_FILE]) if has_lists(tables) and NAMES_FILE in files else None)
+    maybe_bluedot = bluedot.has_texts({split: table.texts(text) for split, table in tables.items() if table.rows})
+    names, parts = from_tables(tables, replace(request, labels=None) if maybe_bluedot else request, known)
+    if maybe_bluedot and bluedot.has_labels(names, [part.rows.labels for part in parts.values()]):
+        source = bluedot.SOURCE
+    return request.dataset(source, names, parts)
+
+
+def _vectors(paths: Mapping[str, Path], request: Request) -> tuple[tuple[str, ...], dict[str, Part]]:
+    request = replace(request, group_by=request.group_by and request.group_by.strip().lower())
+    wanted = ("x", "texts", "labels", "label_names", request.group_by)
+    read = {
+        split: from_arrays(str(path), read_npz(path, wanted, check_shape), request) for split, path in paths.items()
+    }
+    forms = {(names, None if part.rows.x is None else part.rows.x.shape[1]) for names, part in read.values()}
+    if len(forms) > 1:
+        listed = ", ".join(map(str, paths.values()))
+        raise ManifoldError(f"{listed} differ in their label names or their vectors' width. Make them agree.")
+    return read["train"][0], {split: part for split, (_, part) in read.items()}
+
+
+def _readable(path: Path) -> Path:
+    if path.suffix.lower() not in _FORMATS:
+        raise ManifoldError(f"Cannot read the format of {path}. Save it as {', '.join(_FORMATS)}.")
+    return path
+
+
+def _split_files(folder: Path, files: dict[str, Path]) -> dict[str, Path]:
+    found = {}
+    for split in SPLITS:
+        stems = (split, "val", "valid", "dev") if split == "validation" else (split,)
+        named = [path for path in files.values() if path.stem.lower() in stems and path.suffix]
+        readable = [path for path in named if path.suffix.lower() in _FORMATS]
+        if len(readable) > 1:
+            listed = " and ".join(path.name for path in readable)
+            raise ManifoldError(f"{folder} has several {split} files: {listed}. Keep one.")
+        if named:
+            found[split] = _readable((readable or named)[0])
+        elif split != "validation":
+            raise ManifoldError(f"{folder} has no {split} file. Name one file to have it split, or give {_LAYOUT}.")
+    return found
+
+
+def _names(path: Path) -> tuple[str, ...]:
+    try:
+        return values.label_names(path, json.loads(read_text(path)))
+    except json.JSONDecodeError as error:
+        raise ManifoldError(
+            f"{path}, row {error.lineno}, character {error.colno}: malformed JSON ({error.msg}). {values.NAMES_REMEDY}"
+        ) from error

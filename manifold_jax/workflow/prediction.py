@@ -1,0 +1,33 @@
+"""A saved run's answers for new texts."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from manifold_jax.encoder import embed
+from manifold_jax.errors import ManifoldError
+from manifold_jax.run import load, load_settings, load_split
+
+
+def embed_for(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Path | None = None) -> np.ndarray:
+    """Vectors from the encoder that a run was trained on. `encoder` says where that is, if it has moved."""
+    settings = load_settings(folder)
+    if settings.encoder is None:
+        raise ManifoldError(f"{folder} was trained on ready vectors and has no encoder. Pass vectors to run.hidden.")
+    encoder, known = encoder or settings.encoder, load_split(folder, "validation").take(np.arange(1))
+    again = embed(known.texts or (), encoder)
+    if again.shape != known.vectors.shape or np.linalg.norm(again - known.vectors) > 1e-3 * np.linalg.norm(again):
+        raise ManifoldError(
+            f"The encoder {encoder} does not give the vectors that {folder} was trained on. "
+            f"Name a copy of {settings.encoder} as it was then, with --encoder."
+        )
+    return embed(texts, encoder)
+
+
+def predict(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Path | None = None) -> np.ndarray:
+    """Each label's probability, `[seed, text, label]`, from the last stage of a run."""
+    run = load(folder)
+    return np.asarray(jax.nn.sigmoid(run.tail(run.hidden(embed_for(folder, texts, encoder)))))
