@@ -16,6 +16,7 @@ class Architecture:
     gate: float | None = None  # the complement sees only the other labels' logits, clipped at this size
     balanced: bool = False  # batches hold as many positives of a planted label as negatives
     noise: float = 0.0  # the norm of the noise on an input, whose own is one
+    tail_rate: float = 1.0  # the tail's learning rate, as a multiple of the stage's
     input_decay: float = 0.0  # extra weight decay on the first layer
 
 
@@ -39,8 +40,8 @@ _GFAL_PLUS = _GFAL | {"complement_adversary": 0.3, "complement_leak": 0.2}
 _SEALED = {
     "draft": 8.0,
     "class_ot": 2.0,
-    "soft_radius": 7.0,
-    "causal": 1.5,
+    "radius": 7.0,
+    "causal": 5.0,
     "follow_score": 2.0,
     "follow_drafts": 2.0,
     "critic": 8.0,
@@ -52,7 +53,7 @@ RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak", "criti
 
 PLAIN = Architecture(("task",), charted=False)
 ARTICLE = Architecture(tuple(_GFAL_PLUS))
-SEALED = Architecture(tuple(_SEALED), code_gain=20.0, gate=6.0, balanced=True, noise=0.4, input_decay=0.4)
+SEALED = Architecture(tuple(_SEALED), code_gain=20.0, gate=6.0, balanced=True, noise=0.4, tail_rate=4.0, input_decay=0.4)
 
 LADDER = (
     Stage("base", PLAIN, 2000, _TASK, stop_early=True),

@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float, Int
 from ott.geometry.geometry import Geometry
 from ott.problems.linear.linear_problem import LinearProblem
 from ott.solvers.linear.sinkhorn import Sinkhorn
@@ -10,6 +10,7 @@ from ott.solvers.linear.sinkhorn import Sinkhorn
 EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
 CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
 ITERATIONS = 10  # enough to train
+CLASSES = 4
 HIGHEST = jax.lax.Precision.HIGHEST
 
 
@@ -35,8 +36,8 @@ def _aligned(left: Array, right: Array, classes: Array | None) -> tuple[Array, A
     def mean(rows: Array) -> Array:
         if classes is None:
             return rows.mean(axis=0)
-        inside = classes[:, None]
-        return jnp.where(inside, rows.mean(axis=0, where=inside), rows.mean(axis=0, where=~inside))
+        members = jax.nn.one_hot(classes, CLASSES)
+        return (jnp.dot(members.T, rows, precision=HIGHEST) / members.sum(axis=0).clip(1)[:, None])[classes]
 
     left, right = left - mean(left), right - mean(right)
     left_size, right_size = (mean(cloud**2).sum(axis=-1, keepdims=True) + 1e-8 for cloud in (left, right))
@@ -48,12 +49,12 @@ def transport_costs(
     codes: Float[Array, "n 3"],
     anchors: Float[Array, "n 3"],
     iterations: int,
-    classes: Bool[Array, "n"] | None = None,
+    classes: Int[Array, "n"] | None = None,
 ) -> Float[Array, "n"]:
     """Each code's mean squared distance to the anchors that the entropic plan sends it to.
 
     The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. With `classes`,
-    mass moves only between codes and anchors of one class, which solves two problems at once.
+    numbered below `CLASSES`, mass moves only between codes and anchors of one class: several problems at once.
     """
     left, right = _aligned(jax.lax.stop_gradient(codes), anchors, classes)
     across, along, up = ((left[:, None, axis] - right[:, axis]) ** 2 for axis in range(3))

@@ -1,6 +1,7 @@
 """What every shape offers, written once on top of its two maps."""
 
 import abc
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -39,10 +40,11 @@ class Geometry(abc.ABC):
     chart_slope: ClassVar[float] = 1.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.band / 2 < self.inner < self.outer - self.band < float("inf"):
+        if not (0 <= self.band / 2 < self.inner < self.outer - self.band < math.inf and self.inner > self.outer / 100):
             raise ManifoldError(
                 f"The radii inner={self.inner} and outer={self.outer} do not give two separate classes. "
-                f"Choose inner above half the band ({self.band}), and outer more than a band above inner."
+                f"Choose inner above half the band ({self.band}) and a hundredth of outer, "
+                "and outer more than a band above inner."
             )
 
     @abc.abstractmethod
@@ -116,6 +118,11 @@ class Geometry(abc.ABC):
         angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
         position = jnp.where(jnp.array(self.periodic), angle, squashed)
         return self.point(position, MIN_RADIUS * self.unit + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
+
+    def preactivation(self, radius: float) -> float:
+        """The third pre-activation that the chart turns into this radius."""
+        share = (radius - MIN_RADIUS * self.unit) / (HEADROOM * self.outer)
+        return math.log(share / (1 - share))
 
     def score(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
         """A logit for the label that reads the radius alone. It is positive nearer `inner` than `outer`."""

@@ -48,6 +48,7 @@ class Forward:
     sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
     drafts: Drafts | None = None
+    partner: Float[Array, "n"] | float = 0.0  # a label that the code must not tell: class_ot fills the shape for each value
 
     @property
     def y(self) -> Array:

@@ -9,7 +9,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.losses.erasure import reverse_gradient
 from manifold_jax.losses.forward import Drafts, Forward, bce
 
-TEMPERATURE = 2.5
+TEMPERATURE = 1.5
 CRITIC_WIDTH, CRITIC_GAIN = 32, 2.0
 
 
@@ -45,7 +45,7 @@ def _held_logits(f: Forward) -> Array:
 def follow_score(f: Forward) -> Float[Array, ""]:
     """The planted logit must follow the geometry score. Does not move the code."""
     score = jax.lax.stop_gradient(f.site.geometry.score(f.code))
-    return optax.huber_loss(_held_logits(f)[:, f.site.column] - score).mean()
+    return bce(_held_logits(f)[:, f.site.column], jax.nn.sigmoid(TEMPERATURE * score))
 
 
 def follow_drafts(f: Forward) -> Float[Array, ""]:
@@ -62,7 +62,7 @@ def critic(f: Forward) -> Float[Array, ""]:
     """
     drafts = _drafts(f)
     codes = f.hidden[:, : len(drafts.critic["kernel"]) // 2 - f.labels.shape[1]]
-    inputs = jnp.concatenate([drafts.summary, codes.at[:, f.site.start : f.site.start + 3].set(0)], axis=1)
+    inputs = jnp.concatenate([drafts.summary.at[:, f.site.column].set(0), codes.at[:, f.site.start : f.site.start + 3].set(0)], axis=1)
     inputs = reverse_gradient((inputs - inputs.mean(axis=0)) / jnp.sqrt(inputs.var(axis=0) + 0.1))
     inner = jnp.concatenate([inputs, inputs**2 / 2], axis=1) @ drafts.critic["kernel"] + drafts.critic["bias"]
     return bce(drafts.expected + CRITIC_GAIN * jax.nn.relu(inner) @ drafts.critic["out"], f.y)

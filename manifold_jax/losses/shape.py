@@ -16,7 +16,7 @@ def mix_ot(f: Forward) -> Float[Array, ""]:
 def class_ot(f: Forward) -> Float[Array, ""]:
     """Transport from each class's codes to its anchors, averaged over the classes with two or more rows."""
     if f.positives is None:
-        costs = transport_costs(f.code, f.own_anchors, f.sinkhorn_iterations, f.y > 0)
+        costs = transport_costs(f.code, f.own_anchors, f.sinkhorn_iterations, (f.y + 2 * f.partner).astype(int))
     else:
         classes = slice(f.positives), slice(f.positives, None)
         costs = jnp.concatenate([transport_costs(f.code[c], f.own_anchors[c], f.sinkhorn_iterations) for c in classes])

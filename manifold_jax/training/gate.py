@@ -1,9 +1,11 @@
 """The sealed model's second and third layers, in the form that they train in.
 
-The first layer drafts a logit for every label. The complement sees only the drafts of the unplanted labels, clipped,
-so a confident row tells it nothing but its labels. A clip is the difference of two ReLUs, so all of this unfolds
-into two ordinary dense layers.
+The first layer drafts a logit for every label, and the drafts are clipped, so a confident row's drafts tell nothing
+but its labels. A planted label's draft sets its code's radius, and the complement is made from the other drafts alone.
+A clip is the difference of two ReLUs, so all of this unfolds into two ordinary dense layers.
 """
+
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,19 +20,36 @@ from manifold_jax.training.weights import Tree, initial_weights
 DRAFT_GAIN, SUMMARY_GAIN = 4.0, 0.33  # so that these layers reach their working size in few steps
 
 
-def unplanted(model: MLP) -> np.ndarray:
-    """True for each label that has no site."""
-    return ~np.isin(np.arange(model.labels), [site.column for site in model.sites])
+class Gate(NamedTuple):
+    """Constants: the bounds of each draft, and the affine map from the clipped drafts to each site's radius channel."""
+
+    unplanted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    slopes: np.ndarray  # [label, site]
+    middles: np.ndarray  # [site]
+
+    @staticmethod
+    def of(model: MLP, limit: float) -> "Gate":
+        """A planted label's bounds give the two classes' radii, and a draft of zero the radius halfway between."""
+        low, high = np.full(model.labels, -limit), np.full(model.labels, limit)
+        slopes, middles = np.zeros((model.labels, len(model.sites))), np.zeros(len(model.sites))
+        for index, site in enumerate(model.sites):
+            inner, outer = site.geometry.inner, site.geometry.outer
+            near, middles[index], far = map(site.geometry.preactivation, (inner, (inner + outer) / 2, outer))
+            slopes[site.column, index] = slope = (near - far) / (2 * limit)
+            low[site.column], high[site.column] = (far - middles[index]) / slope, (near - middles[index]) / slope
+        return Gate(~slopes.any(axis=1), low, high, slopes, middles)
 
 
 def initial_gate(key: PRNGKeyArray, model: MLP, inputs: int, prior: Array) -> Tree:
     """Fresh trainable weights of a sealed model."""
-    codes, features = 3 * len(model.sites), model.width - 2 * int(unplanted(model).sum())
+    sites, features = len(model.sites), model.width - 2 * model.labels
     shapes = {
         "drafts": (model.width, model.labels),
         "features": (model.width, features),
-        "codes": (features, codes),
-        "complement": (model.labels, model.width - codes),
+        "positions": (features, 2 * sites),
+        "complement": (model.labels, model.width - 3 * sites),
     }
     plain_key, critic_key, *keys = jax.random.split(key, 2 + len(shapes))
     plain = initial_weights(plain_key, model, inputs)
@@ -41,36 +60,48 @@ def initial_gate(key: PRNGKeyArray, model: MLP, inputs: int, prior: Array) -> Tr
             name: {"kernel": jax.random.normal(k, shape) / shape[0] ** 0.5, "bias": jnp.zeros(shape[1])}
             for k, (name, shape) in zip(keys, shapes.items(), strict=True)
         },
-        "critics": [initial_critic(k, model.labels + codes) for k in jax.random.split(critic_key, len(model.sites))],
+        "critics": [initial_critic(k, model.labels + 3 * sites) for k in jax.random.split(critic_key, sites)],
     }
 
 
-def gated(weights: Tree, model: MLP, limit: float, x: Array) -> tuple[Array, Array, Array]:
-    """The planted layer; the drafts, less their priors; and their clipped summary, which is zero for planted labels."""
+def _third(positions: Array, radii: Array | np.ndarray, rest: Array) -> Array:
+    """The third layer's channels in their order: each site's position and radius, then the complement."""
+    pairs = [part for site in range(radii.shape[-1]) for part in (positions[..., 2 * site : 2 * site + 2], radii[..., site, None])]
+    return jnp.concatenate([*pairs, rest], axis=-1)
+
+
+def gated(weights: Tree, model: MLP, gate: Gate, x: Array) -> tuple[Array, Array, Array]:
+    """The planted layer; the drafts, less their priors; and those drafts clipped."""
 
     def dense(name: str, rows: Array) -> Array:
         return dense_product(rows, weights[name]["kernel"]) + weights[name]["bias"]
 
     first = jax.nn.relu(dense("dense1", x))
     drafts = DRAFT_GAIN * dense("drafts", first)
-    summary = jnp.clip(drafts, -limit, limit) * unplanted(model)
-    codes = dense("codes", jax.nn.relu(dense("features", first)))
-    rest = dense("complement", jax.lax.stop_gradient(summary) * SUMMARY_GAIN)
-    return Bottleneck(model.sites).bind({})(jnp.concatenate([codes, rest], axis=1)), drafts, summary
+    summary = jnp.clip(drafts, gate.low, gate.high)
+    held = jax.lax.stop_gradient(summary)
+    third = _third(
+        dense("positions", jax.nn.relu(dense("features", first))),
+        jnp.sum(held[..., None] * gate.slopes, axis=-2) + gate.middles,
+        dense("complement", held * gate.unplanted * SUMMARY_GAIN),
+    )
+    return Bottleneck(model.sites).bind({})(third), drafts, summary
 
 
-def unfold(weights: Tree, model: MLP, limit: float) -> Tree:
-    """The two dense layers that compute what `gated` does: clip(u) = relu(u + limit) - relu(u - limit) - limit."""
-    kept, features, codes = np.flatnonzero(unplanted(model)), weights["features"], weights["codes"]
-    kernel, bias = (DRAFT_GAIN * weights["drafts"][part][..., kept] for part in ("kernel", "bias"))
-    spread = SUMMARY_GAIN * weights["complement"]["kernel"][kept]
+def unfold(weights: Tree, gate: Gate) -> Tree:
+    """The two dense layers that compute what `gated` does: clip(u) = low + relu(u - low) - relu(u - high)."""
+    features, positions, complement = weights["features"], weights["positions"], weights["complement"]
+    kernel, bias = (DRAFT_GAIN * weights["drafts"][part] for part in ("kernel", "bias"))
+    spread = SUMMARY_GAIN * gate.unplanted[:, None] * complement["kernel"]
+    from_drafts = _third(jnp.zeros((len(spread), len(positions["bias"]))), gate.slopes, spread)
+    nothing = (jnp.zeros((len(features["bias"]), size)) for size in (len(gate.middles), spread.shape[1]))
     return {
         "dense2": {
             "kernel": jnp.concatenate([features["kernel"], kernel, kernel], axis=1),
-            "bias": jnp.concatenate([features["bias"], bias + limit, bias - limit]),
+            "bias": jnp.concatenate([features["bias"], bias - gate.low, bias - gate.high]),
         },
         "dense3": {
-            "kernel": jax.scipy.linalg.block_diag(codes["kernel"], jnp.concatenate([spread, -spread])),
-            "bias": jnp.concatenate([codes["bias"], weights["complement"]["bias"] - limit * spread.sum(axis=0)]),
+            "kernel": jnp.concatenate([_third(positions["kernel"], *nothing), from_drafts, -from_drafts]),
+            "bias": _third(positions["bias"], gate.middles, complement["bias"]) + jnp.sum(gate.low[:, None] * from_drafts, axis=0),
         },
     }

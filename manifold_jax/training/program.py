@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray
 from manifold_jax.losses import SHARED, TERMS, Drafts, Forward
 from manifold_jax.model import MLP, Site
 from manifold_jax.recipes import Architecture
-from manifold_jax.training.gate import gated, initial_gate, unfold, unplanted
+from manifold_jax.training.gate import Gate, gated, initial_gate, unfold
 from manifold_jax.training.product import dense_product
 from manifold_jax.training.sampling import Sampling
 from manifold_jax.training.weights import Tree, fold, initial_weights
@@ -40,7 +40,7 @@ class Program:
     def params(self, weights: Tree) -> Tree:
         """The model's parameters, for scaled inputs."""
         params, gate = fold(weights, self.model, self.architecture.code_gain), self.architecture.gate
-        return params | unfold(weights, self.model, gate) if gate else params
+        return params | unfold(weights, Gate.of(self.model, gate)) if gate else params
 
     def views(self, weights: Tree, sampling: Sampling, batch: Batch) -> list[Forward]:
         """The batch as each site sees it."""
@@ -58,14 +58,20 @@ class Program:
                 view(site, hidden, anchors=batch.anchors[index], adversaries=adversaries[index])
                 for index, site in enumerate(self.sites)
             ]
-        hidden, logits, summary = gated(weights, self.model, self.architecture.gate, batch.x)
+        gate = Gate.of(self.model, self.architecture.gate)
+        hidden, logits, summary = gated(weights, self.model, gate, batch.x)
         importance, emphasis, prior, expected = map(jnp.asarray, sampling[3:])
         emphasis = importance[batch.rows, None] * jnp.where(batch.labels > 0, emphasis[1], emphasis[0])
-        drafts = partial(Drafts, logits + prior, emphasis, prior, summary, unplanted(self.model))
+        drafts = partial(Drafts, logits + prior, emphasis, prior, summary, gate.unplanted)
         return [
-            view(site, hidden, anchors=batch.anchors[index], drafts=drafts(expected[batch.rows, index], critic))
+            view(site, hidden, anchors=batch.anchors[index], drafts=drafts(expected[batch.rows, index], critic), partner=self._partner(index, batch))
             for index, (site, critic) in enumerate(zip(self.sites, weights["critics"], strict=True))
         ]
+
+    def _partner(self, index: int, batch: Batch) -> Array | float:
+        """The label of one other site, picked at random by the batch's first row."""
+        others = [site.column for site in self.sites if site is not self.sites[index]]
+        return batch.labels[:, jnp.array(others)[batch.rows[0] % len(others)]] if others else 0.0
 
     def objective(self, weights: Tree, sampling: Sampling, batch: Batch, on: Array) -> tuple[Array, Array]:
         """The terms' sum under the weights `on`, and each term's value. Transport that is off is not solved."""

@@ -67,6 +67,7 @@ def epoch(
         direction, moments = OPTIMISER.update(gradient, moments, weights)
         if architecture.input_decay:
             direction["dense1"]["kernel"] += architecture.input_decay * weights["dense1"]["kernel"]
+        direction |= {name: optax.tree.scale(architecture.tail_rate, direction[name]) for name in ("dense4", "dense5")}
         return (optax.tree.add_scale(weights, -rate, direction), moments), values
 
     return jax.lax.scan(step, state, (picks, anchors, windows, rates, ons))

@@ -83,16 +83,16 @@ def plan(
 
 
 def _width(labels: int, sites: int, stages: Sequence[Stage], options: Options) -> int:
-    """A gate takes two units of the second layer for each unplanted label, and the codes are made from the rest."""
+    """A gate takes two units of the second layer for each label, and the positions are made from the rest."""
     if options.batch_size < 4 * sites:
         raise ManifoldError(f"Planting {sites} labels needs a batch size of {4 * sites} or more. Raise it.")
-    taken = 2 * (labels - sites) if any(stage.architecture.gate for stage in stages) else 0
+    taken = 2 * labels if any(stage.architecture.gate for stage in stages) else 0
     if options.width is not None and options.width < (least := taken + 4 * sites):
         raise ManifoldError(
             f"A width of {options.width} is too small for {labels} labels with {sites} planted. "
             f"Set it to {least} or more, or keep fewer labels."
         )
-    return options.width or max(64, 2 * (labels - sites) + 10 * sites)
+    return options.width or max(64, 2 * labels + 8 * sites)
 
 
 def _check_classes(data: Dataset, site: Site) -> None:
