@@ -21,6 +21,7 @@ from manifold_jax.training.weights import BIAS_GAIN
 from manifold_jax.transport import CLAMP, EPSILON
 
 SPHERE, STAGE = Sphere(), STAGES["gfal_plus"]
+GAIN = STAGE.architecture.code_gain
 bce = F.binary_cross_entropy_with_logits
 
 
@@ -81,8 +82,8 @@ class Baseline:
 
         codes = torch.cat([z, anchors.flatten(0, 1), z.detach(), z.detach()])
         rests = torch.cat([r, r, r, r.detach(), r.detach().mean(0).expand(n, -1)])
-        states = torch.cat([STAGE.architecture.code_gain * codes, rests], 1)
-        logits = F.linear(F.linear(states, w4, BIAS_GAIN * b4).relu_(), w5, b5)
+        states = torch.cat([GAIN * codes, rests], 1)
+        logits = F.linear(F.linear(states, w4, BIAS_GAIN * GAIN * b4).relu_(), w5, b5)
         task, negative, positive, _, _ = logits.view(5, n, -1).unbind()
         _, low, high, *frozen = logits[:, self.column].view(5, n).unbind()
         held = torch.stack(frozen)

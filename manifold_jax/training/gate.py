@@ -18,6 +18,7 @@ from manifold_jax.training.product import dense_product
 from manifold_jax.training.weights import Tree, initial_weights
 
 DRAFT_GAIN, SUMMARY_GAIN = 4.0, 0.33  # so that these layers reach their working size in few steps
+PLACING = 6
 
 
 class Gate(NamedTuple):
@@ -42,12 +43,17 @@ class Gate(NamedTuple):
         return Gate(~slopes.any(axis=1), low, high, slopes, middles)
 
 
+def placing(model: MLP) -> int:
+    """How many of the first layer's units make the codes' positions. The rest make the drafts."""
+    return min(PLACING * len(model.sites), model.width // 2)
+
+
 def initial_gate(key: PRNGKeyArray, model: MLP, inputs: int, prior: Array) -> Tree:
     """Fresh trainable weights of a sealed model."""
     sites, features = len(model.sites), model.width - 2 * model.labels
     shapes = {
-        "drafts": (model.width, model.labels),
-        "features": (model.width, features),
+        "drafts": (model.width - placing(model), model.labels),
+        "features": (placing(model), features),
         "positions": (features, 2 * sites),
         "complement": (model.labels, model.width - 3 * sites),
     }
@@ -77,11 +83,11 @@ def gated(weights: Tree, model: MLP, gate: Gate, x: Array) -> tuple[Array, Array
         return dense_product(rows, weights[name]["kernel"]) + weights[name]["bias"]
 
     first = jax.nn.relu(dense("dense1", x))
-    drafts = DRAFT_GAIN * dense("drafts", first)
+    drafts = DRAFT_GAIN * dense("drafts", first[:, placing(model) :])
     summary = jnp.clip(drafts, gate.low, gate.high)
     held = jax.lax.stop_gradient(summary)
     third = _third(
-        dense("positions", jax.nn.relu(dense("features", first))),
+        dense("positions", jax.nn.relu(dense("features", first[:, : placing(model)]))),
         jnp.sum(held[..., None] * gate.slopes, axis=-2) + gate.middles,
         dense("complement", held * gate.unplanted * SUMMARY_GAIN),
     )
@@ -97,7 +103,7 @@ def unfold(weights: Tree, gate: Gate) -> Tree:
     nothing = (jnp.zeros((len(features["bias"]), size)) for size in (len(gate.middles), spread.shape[1]))
     return {
         "dense2": {
-            "kernel": jnp.concatenate([features["kernel"], kernel, kernel], axis=1),
+            "kernel": jax.scipy.linalg.block_diag(features["kernel"], jnp.tile(kernel, 2)),
             "bias": jnp.concatenate([features["bias"], bias - gate.low, bias - gate.high]),
         },
         "dense3": {

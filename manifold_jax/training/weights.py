@@ -9,7 +9,7 @@ from manifold_jax.model import MLP
 
 Tree = dict[str, Any]
 
-BIAS_GAIN = 5.0
+BIAS_GAIN = 0.5  # of the code's gain
 
 
 def initial_weights(key: PRNGKeyArray, model: MLP, inputs: int) -> Tree:
@@ -30,6 +30,6 @@ def fold(weights: Tree, model: MLP, code_gain: float) -> Tree:
             offset = offset.at[site.start : site.start + 3].set(site.geometry.offset)
             gain = gain.at[site.start : site.start + 3].set(code_gain)
         kernel: Array = gain[:, None] * params["dense4"]["kernel"]
-        bias = BIAS_GAIN * params["dense4"]["bias"] - jnp.dot(offset, kernel, precision="highest")
+        bias = BIAS_GAIN * code_gain * params["dense4"]["bias"] - jnp.dot(offset, kernel, precision="highest")
         params["dense4"] = {"kernel": kernel, "bias": bias}
     return params
