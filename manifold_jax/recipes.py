@@ -41,10 +41,10 @@ _SEALED = {
     "draft": 8.0,
     "class_ot": 2.0,
     "radius": 7.0,
-    "causal": 5.0,
-    "follow_score": 2.0,
+    "causal": 4.0,
+    "follow_score": 3.0,
     "follow_drafts": 1.0,
-    "critic": 8.0,
+    "critic": 12.0,
     "mean_gap": 0.3,
 }
 
@@ -53,7 +53,9 @@ RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak", "criti
 
 PLAIN = Architecture(("task",), charted=False)
 ARTICLE = Architecture(tuple(_GFAL_PLUS))
-SEALED = Architecture(tuple(_SEALED), code_gain=20.0, gate=6.0, balanced=True, noise=0.4, tail_rate=8.0, input_decay=0.4)
+SEALED = Architecture(
+    tuple(_SEALED), code_gain=20.0, gate=5.0, balanced=True, noise=0.4, tail_rate=8.0, input_decay=0.4
+)
 
 LADDER = (
     Stage("base", PLAIN, 2000, _TASK, stop_early=True),

@@ -74,7 +74,7 @@ def test_a_step_helps_the_adversary_and_makes_the_layer_defeat_it(name):
         (["leak"], ENCODER, True, True),
         (["complement_leak"], ENCODER, False, True),
         (["draft"], {"drafts"}, False, False),
-        (["soft_radius", "mean_gap"], ENCODER, True, False),
+        (["mean_gap"], ENCODER, True, False),
         (["follow_score", "follow_drafts"], ENCODER | TAIL, False, True),
         (["critic"], {"drafts", "critic"}, False, False),
     ],

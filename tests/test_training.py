@@ -10,7 +10,7 @@ from manifold_jax import recipes, workflow
 from manifold_jax.losses import draw_anchors
 from manifold_jax.training import fit, training_material
 from manifold_jax.training.fit import prepare, train_epoch
-from manifold_jax.training.gate import gated
+from manifold_jax.training.gate import Gate, gated
 from manifold_jax.training.program import Batch
 from manifold_jax.training.sampling import class_sizes, sampling
 from manifold_jax.training.step import Schedule
@@ -68,11 +68,13 @@ def test_the_gate_and_the_input_scaling_fold_into_plain_layers(data):
     settings, material = planned(data, [sealed])
     run, weights = fit(settings, sealed, material)
     first, x = jax.tree.map(lambda a: a[0], weights), jnp.array(material.scaling.apply(data.test.x))
-    trained_on, drafts, _ = gated(first, run.model, sealed.architecture.gate, x)
+    trained_on, drafts, _ = gated(first, run.model, Gate.of(run.model, sealed.architecture.gate), x)
     assert set(run.params) == {f"dense{index}" for index in range(1, 6)}
     assert 0.05 < np.mean(np.abs(drafts) > sealed.architecture.gate) < 0.99  # so the clip matters
     np.testing.assert_allclose(run.hidden(data.test.x)[0], trained_on, atol=1e-3)
-    assert not np.allclose(run.hidden(data.test.x)[0], gated(first, run.model, 100.0, x)[0], atol=0.1)
+    assert not np.allclose(
+        run.hidden(data.test.x)[0], gated(first, run.model, Gate.of(run.model, 100.0), x)[0], atol=0.1
+    )
 
 
 def test_batches_are_balanced_and_their_weights_undo_it(rng):

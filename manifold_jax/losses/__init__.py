@@ -13,7 +13,7 @@ from manifold_jax.losses.erasure import (
 )
 from manifold_jax.losses.forward import Drafts, Forward, bce, draw_anchors
 from manifold_jax.losses.readout import causal, tail, task
-from manifold_jax.losses.sealing import critic, draft, follow_drafts, follow_score, initial_critic, soft_radius
+from manifold_jax.losses.sealing import critic, draft, follow_drafts, follow_score, initial_critic
 from manifold_jax.losses.shape import class_ot, mean_gap, mix_ot, radius, score
 
 __all__ = [
@@ -39,7 +39,6 @@ __all__ = [
     "radius",
     "reverse_gradient",
     "score",
-    "soft_radius",
     "tail",
     "task",
 ]
@@ -58,7 +57,6 @@ TERMS: dict[str, Callable[[Forward], Array]] = {
     "complement_leak": complement_leak,
     "draft": draft,
     "mean_gap": mean_gap,
-    "soft_radius": soft_radius,
     "follow_score": follow_score,
     "follow_drafts": follow_drafts,
     "critic": critic,

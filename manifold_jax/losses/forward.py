@@ -18,8 +18,8 @@ def bce(logits: Array, labels: ArrayLike, weights: ArrayLike = 1.0) -> Float[Arr
 
 
 def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:
-    """A fresh negative and a fresh positive anchor for each row."""
-    return site.geometry.sample(key, jnp.arange(2)[:, None].repeat(rows, axis=1))
+    """For each row, a fresh negative and a fresh positive anchor at one position."""
+    return jax.vmap(lambda y: site.geometry.sample(key, jnp.full(rows, y)))(jnp.arange(2))
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Drafts:
     logits: Float[Array, "n labels"]  # the first layer's guess at every label
     weights: Float[Array, "n labels"]  # of each guess in the loss
     prior: Float[Array, "labels"]  # each label's log odds
-    summary: Float[Array, "n labels"]  # what the complement is made from: the logits less the prior, clipped
-    unplanted: np.ndarray  # True for the labels that the summary holds
+    summary: Float[Array, "n labels"]  # the logits less the prior, clipped
+    unplanted: np.ndarray  # True for the labels that the complement is made from
     expected: Float[Array, "n"]  # log odds of the site's label, given the other true labels
     critic: dict[str, Array]  # trainable
 
@@ -48,7 +48,9 @@ class Forward:
     sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
     drafts: Drafts | None = None
-    partner: Float[Array, "n"] | float = 0.0  # a label that the code must not tell: class_ot fills the shape for each value
+    partner: Float[Array, "n"] | float = (
+        0.0  # a label that the code must not tell: class_ot fills the shape for each value
+    )
 
     @property
     def y(self) -> Array:

@@ -9,7 +9,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.losses.erasure import reverse_gradient
 from manifold_jax.losses.forward import Drafts, Forward, bce
 
-TEMPERATURE = 1.5
+CONFIDENCE = 1.5  # the planted logit is to be this multiple of the geometry score
 CRITIC_WIDTH, CRITIC_GAIN = 32, 2.0
 
 
@@ -31,27 +31,23 @@ def draft(f: Forward) -> Float[Array, ""]:
     return bce(drafts.logits, f.labels, drafts.weights)
 
 
-def soft_radius(f: Forward) -> Float[Array, ""]:
-    """`radius`, with a doubtful row placed between the classes, so that the radius ranks rows as their drafts do."""
-    shape, logit = f.site.geometry, jax.lax.stop_gradient(_drafts(f).logits[:, f.site.column])
-    wanted = shape.outer + (shape.inner - shape.outer) * jax.nn.sigmoid(logit / TEMPERATURE)
-    return jnp.mean((shape.radius(f.code) - wanted) ** 2) / shape.unit**2
-
-
-def _held_logits(f: Forward) -> Array:
-    return f.tail(f.site.with_code(f.hidden, jax.lax.stop_gradient(f.code)))
+def _between(f: Forward) -> tuple[Array, Array]:
+    """Codes at radii spread evenly from one class's to the other's, and the logits with those in place."""
+    share = (jnp.arange(len(f.hidden)) * 0.618034 % 1)[:, None]
+    code = share * f.anchors[0] + (1 - share) * f.anchors[1]
+    return code, f.tail(f.site.with_code(f.hidden, code))
 
 
 def follow_score(f: Forward) -> Float[Array, ""]:
-    """The planted logit must follow the geometry score. Does not move the code."""
-    score = jax.lax.stop_gradient(f.site.geometry.score(f.code))
-    return bce(_held_logits(f)[:, f.site.column], jax.nn.sigmoid(TEMPERATURE * score))
+    """Between the classes' radii the planted logit must follow the geometry score, so that it ranks doubtful rows."""
+    code, logits = _between(f)
+    return bce(logits[:, f.site.column], jax.nn.sigmoid(CONFIDENCE * f.site.geometry.score(code)))
 
 
 def follow_drafts(f: Forward) -> Float[Array, ""]:
     """The unplanted logits must follow their clipped drafts."""
     drafts = _drafts(f)
-    errors = optax.huber_loss(_held_logits(f) - jax.lax.stop_gradient(drafts.summary + drafts.prior))
+    errors = optax.huber_loss(_between(f)[1] - jax.lax.stop_gradient(drafts.summary + drafts.prior))
     return jnp.sum(errors.mean(axis=0) * drafts.unplanted) / max(drafts.unplanted.sum(), 1)
 
 
@@ -62,7 +58,9 @@ def critic(f: Forward) -> Float[Array, ""]:
     """
     drafts = _drafts(f)
     codes = f.hidden[:, : len(drafts.critic["kernel"]) // 2 - f.labels.shape[1]]
-    inputs = jnp.concatenate([drafts.summary.at[:, f.site.column].set(0), codes.at[:, f.site.start : f.site.start + 3].set(0)], axis=1)
+    inputs = jnp.concatenate(
+        [drafts.summary.at[:, f.site.column].set(0), codes.at[:, f.site.start : f.site.start + 3].set(0)], axis=1
+    )
     inputs = reverse_gradient((inputs - inputs.mean(axis=0)) / jnp.sqrt(inputs.var(axis=0) + 0.1))
     inner = jnp.concatenate([inputs, inputs**2 / 2], axis=1) @ drafts.critic["kernel"] + drafts.critic["bias"]
     return bce(drafts.expected + CRITIC_GAIN * jax.nn.relu(inner) @ drafts.critic["out"], f.y)

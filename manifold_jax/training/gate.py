@@ -18,7 +18,8 @@ from manifold_jax.training.product import dense_product
 from manifold_jax.training.weights import Tree, initial_weights
 
 DRAFT_GAIN, SUMMARY_GAIN = 4.0, 0.33  # so that these layers reach their working size in few steps
-PLACING = 6
+PLACING = 6  # first-layer units for each site
+PLANTED_REACH = 1.25  # a planted label's draft is clipped this much further out than the others
 
 
 class Gate(NamedTuple):
@@ -38,7 +39,7 @@ class Gate(NamedTuple):
         for index, site in enumerate(model.sites):
             inner, outer = site.geometry.inner, site.geometry.outer
             near, middles[index], far = map(site.geometry.preactivation, (inner, (inner + outer) / 2, outer))
-            slopes[site.column, index] = slope = (near - far) / (2 * limit)
+            slopes[site.column, index] = slope = (near - far) / (2 * PLANTED_REACH * limit)
             low[site.column], high[site.column] = (far - middles[index]) / slope, (near - middles[index]) / slope
         return Gate(~slopes.any(axis=1), low, high, slopes, middles)
 
@@ -72,7 +73,11 @@ def initial_gate(key: PRNGKeyArray, model: MLP, inputs: int, prior: Array) -> Tr
 
 def _third(positions: Array, radii: Array | np.ndarray, rest: Array) -> Array:
     """The third layer's channels in their order: each site's position and radius, then the complement."""
-    pairs = [part for site in range(radii.shape[-1]) for part in (positions[..., 2 * site : 2 * site + 2], radii[..., site, None])]
+    pairs = [
+        part
+        for site in range(radii.shape[-1])
+        for part in (positions[..., 2 * site : 2 * site + 2], radii[..., site, None])
+    ]
     return jnp.concatenate([*pairs, rest], axis=-1)
 
 
@@ -108,6 +113,7 @@ def unfold(weights: Tree, gate: Gate) -> Tree:
         },
         "dense3": {
             "kernel": jnp.concatenate([_third(positions["kernel"], *nothing), from_drafts, -from_drafts]),
-            "bias": _third(positions["bias"], gate.middles, complement["bias"]) + jnp.sum(gate.low[:, None] * from_drafts, axis=0),
+            "bias": _third(positions["bias"], gate.middles, complement["bias"])
+            + jnp.sum(gate.low[:, None] * from_drafts, axis=0),
         },
     }

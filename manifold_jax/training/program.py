@@ -64,7 +64,13 @@ class Program:
         emphasis = importance[batch.rows, None] * jnp.where(batch.labels > 0, emphasis[1], emphasis[0])
         drafts = partial(Drafts, logits + prior, emphasis, prior, summary, gate.unplanted)
         return [
-            view(site, hidden, anchors=batch.anchors[index], drafts=drafts(expected[batch.rows, index], critic), partner=self._partner(index, batch))
+            view(
+                site,
+                hidden,
+                anchors=batch.anchors[index],
+                drafts=drafts(expected[batch.rows, index], critic),
+                partner=self._partner(index, batch),
+            )
             for index, (site, critic) in enumerate(zip(self.sites, weights["critics"], strict=True))
         ]
 
