@@ -1,7 +1,9 @@
+from . import challenge as challenge
 from . import interventions as interventions
 from . import losses as losses
 from . import recipes as recipes
 from .audit import audit_run as audit_run
+from .audit import inspect_layer as inspect_layer
 from .audit import load_audit as load_audit
 from .data import Dataset as Dataset
 from .data import load_data as load_data
@@ -10,6 +12,7 @@ from .encoder import embed_dataset as embed_dataset
 from .errors import ManifoldError as ManifoldError
 from .evaluation import evaluate as evaluate
 from .evaluation import load_metrics as load_metrics
+from .export import export_run as export_run
 from .geometry import Geometry as Geometry
 from .geometry import Helix as Helix
 from .geometry import Sphere as Sphere
@@ -17,6 +20,8 @@ from .geometry import parse_geometry as parse_geometry
 from .geometry import tube as tube
 from .model import Bottleneck as Bottleneck
 from .model import Site as Site
+from .report import figures as figures
+from .report import write_report as write_report
 from .run import Run as Run
 from .run import load as load
 from .run import load_splits as load_splits

@@ -1,14 +1,18 @@
 """Where cached files live, and how a file is read and written."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedWriter
 from pathlib import Path
 
+import filelock
 import platformdirs
 
 from manifold_jax.errors import ManifoldError
+
+LOCK = ".lock"
 
 
 def cache_folder() -> Path:
@@ -23,13 +27,48 @@ def cache_folder() -> Path:
 def written(path: Path) -> Iterator[BufferedWriter]:
     """A file that takes its name only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f"{path.name}.part")
+    part = path.with_name(f"{path.name}.{os.getpid()}.part")
     try:
         with part.open("wb") as file:
             yield file
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer. The lock ends with the process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ManifoldError(f"Another command is writing to {folder}. Wait, or choose another --out.") from None
+    with lock:
+        yield
+
+
+def check_empty(folder: Path) -> None:
+    """Empty, that is, but for what an interrupted write leaves."""
+    if folder.exists() and any(name != LOCK and not name.endswith(".part") for name in os.listdir(folder)):
+        raise ManifoldError(f"{folder} already holds other files. Choose a new or empty folder for --out.")
+
+
+@contextmanager
+def filled(folder: Path) -> Iterator[Path]:
+    """A place for files that move into an empty `folder` only once all are whole."""
+    part = folder / ".part"
+    check_empty(folder)
+    with locked(folder):
+        check_empty(folder)
+        shutil.rmtree(part, ignore_errors=True)
+        part.mkdir()
+        try:
+            yield part
+            for path in list(part.iterdir()):
+                path.rename(folder / path.name)
+        finally:
+            shutil.rmtree(part)
 
 
 def read_text(path: Path) -> str:

@@ -21,6 +21,12 @@ def swap(site: Site, h: Float[ArrayLike, "... width"], donor: Float[ArrayLike, "
     return replace(site, h, site.code(donor))
 
 
+def steer(site: Site, h: Float[ArrayLike, "... width"], y: ArrayLike) -> Array:
+    """Move each row's code along the shape, at its own position, to the radius of the class `y`."""
+    shape = site.geometry
+    return replace(site, h, shape.point(shape.locate(site.code(h))[0], shape.class_radius(y)))
+
+
 def path(
     site: Site, h: Float[ArrayLike, "*seed n width"], position: Float[ArrayLike, "2"], steps: int = 21
 ) -> Float[Array, "*seed steps width"]:

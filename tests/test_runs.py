@@ -63,7 +63,7 @@ def test_other_settings_never_overwrite_a_run(copy, data):
     before = contents(copy)
     with pytest.raises(mj.ManifoldError, match="differs in sites"):
         mj.ladder(data, {"a": "helix"}, copy, **OPTIONS)
-    with pytest.raises(mj.ManifoldError, match="not a run"):
+    with pytest.raises(mj.ManifoldError, match="other files"):
         mj.ladder(data, {"a": "sphere"}, copy / "data", **OPTIONS)
     assert contents(copy) == before
 

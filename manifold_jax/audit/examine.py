@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import jax
@@ -50,11 +51,11 @@ def save_audit(folder: Path, audit: Audit) -> None:
         file.write(json.dumps(audit, indent=1).encode())
 
 
-def load_audit(folder: str | os.PathLike) -> Audit:
+def load_audit(folder: str | os.PathLike, fresh: Callable[[], Audit] | None = None) -> Audit:
     """The audit that was saved with a run, or a fresh one if none was."""
     path = Path(folder, FILE).expanduser()
     if not path.exists():
-        return audit_run(folder)
+        return fresh() if fresh else audit_run(folder)
     with reading(path, "Delete it, and the run will be audited again."):
         return json.loads(path.read_bytes())
 

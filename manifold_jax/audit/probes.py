@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.utils.extmath import randomized_svd
 
 from manifold_jax.audit.intervals import Bootstrap
 
@@ -64,3 +65,14 @@ def probe(
             scores[outside] = fitted(name, unseen[inside], y[inside]).predict_proba(unseen[outside])[:, 1]
         aucs[name, "held-out"] = bootstrap.auc(y, scores)
     return aucs
+
+
+def input_gradients(model: MLPClassifier, x: np.ndarray) -> np.ndarray:
+    """The gradient at each row of the logit of an MLP with one hidden layer."""
+    (first, second), bias = model.coefs_, model.intercepts_[0]
+    return (x @ first + bias > 0) * second.T @ first.T
+
+
+def principal(rows: np.ndarray, count: int) -> np.ndarray:
+    """The directions `[width, count]` that hold most of the rows' energy. The rows are not centred."""
+    return randomized_svd(rows, max(count, 1), n_oversamples=64, random_state=0)[2][:count].T

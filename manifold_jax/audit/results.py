@@ -64,3 +64,24 @@ class Audit(TypedDict):
     verdict: str
     summary: str
     results: list[SeedAudit]
+
+
+class Subspace(TypedDict):
+    basis: list[list[float]]  # [width, k], orthonormal: the label is read from x @ basis
+    auc: float  # of an MLP that sees only that
+    holds_all: bool  # false if even the largest subspace tried reads less than the whole layer
+    coordinates: list[list[float]]  # of some held-out rows
+    classes: list[int]
+
+
+class Readability(TypedDict):
+    name: str
+    linear: Figure
+    nonlinear: Figure
+    only_nonlinear: bool
+    subspace: Subspace | None
+
+
+class Inspection(TypedDict):
+    labels: list[Readability]
+    too_few_rows: list[str]

@@ -16,8 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.propagate = False
     try:
-        from manifold_jax.cli import commands  # only now, so that --help imports no jax
+        from manifold_jax.cli import commands, runtime  # only now, so that --help imports no jax
 
+        runtime.configure_jax()
         return getattr(commands, arguments.pop("command"))(**arguments) or 0
     except ManifoldError as error:
         print(f"error: {error}", file=sys.stderr)

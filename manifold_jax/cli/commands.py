@@ -6,16 +6,18 @@ from json import dumps
 from pathlib import Path
 from typing import Any
 
+import jax
+
+import manifold_jax as mj
 from manifold_jax import recipes, workflow
-from manifold_jax.audit import FAIL, PASS, UNSURE, Audit, audit_run, load_audit
-from manifold_jax.cli.runtime import configure_jax
+from manifold_jax.audit import FAIL, PASS, UNSURE, Audit
 from manifold_jax.cli.show import show
-from manifold_jax.data import Request, load_data
+from manifold_jax.data import Request
 from manifold_jax.errors import ManifoldError
-from manifold_jax.evaluation import load_metrics
-from manifold_jax.report.audit_tables import audit_tables, verdicts
-from manifold_jax.report.tables import metric_tables, prediction_table
-from manifold_jax.run import load, load_settings, load_splits
+from manifold_jax.geometry import overlap
+from manifold_jax.report import Section, figures, tables, write_page
+from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
+from manifold_jax.run import load_settings
 
 
 def ladder(geometry: str, feature: str, **arguments: Any) -> None:
@@ -33,8 +35,7 @@ def train(plant: list[str], recipe: str, **arguments: Any) -> None:
 
 
 def audit(run: str, stage: str | None = None, json: bool = False) -> int:
-    configure_jax()
-    found = audit_run(load(run, stage), load_splits(run))
+    found = mj.audit_run(mj.load(run, stage), mj.load_splits(run))
     if json:
         print(dumps(found, indent=1))
     else:
@@ -42,9 +43,52 @@ def audit(run: str, stage: str | None = None, json: bool = False) -> int:
     return {PASS: 0, FAIL: 1, UNSURE: 3}[found["verdict"]]
 
 
+def report(run: str) -> None:
+    print(f"Wrote {mj.write_report(run)}")
+
+
 def predict(run: str, texts: list[str], encoder: str | None = None) -> None:
-    configure_jax()
-    show([prediction_table(load_settings(run), texts, workflow.predict(run, texts, encoder))])
+    show([tables.prediction_table(load_settings(run), texts, mj.predict(run, texts, encoder))])
+
+
+def export(run: str, out: str, **choices: Any) -> None:
+    mj.export_run(run, out, **choices)
+    print(f"Wrote {out}")
+
+
+def shape(shape: str, out: str = "shape.html") -> None:
+    geometry = mj.parse_geometry(shape)
+    about = (
+        f"Positives lie at radius {geometry.inner:g} and negatives at {geometry.outer:g}. "
+        f"The overlap is {overlap(geometry):.1%}."
+    )
+    section = Section("Its two classes", about, [figures.shape(geometry)])
+    print(f"{about}\nWrote {write_page(Path(out).expanduser(), f'A {geometry.name}', [section])}")
+
+
+def inspect(activations: str, out: str = "inspect.html", json: bool = False, **options: Any) -> None:
+    found = mj.inspect_layer(activations, **options)
+    table = inspection_table(found)
+    section = Section("Readability", "Probes are scored on held-out rows.", figures.inspection(found), [table])
+    path = write_page(Path(out).expanduser(), Path(activations).name, [section])
+    if json:
+        print(dumps(found))
+    else:
+        show([table])
+        print(f"Wrote {path}")
+
+
+def challenge_make(run: str, out: str, **choices: Any) -> None:
+    mj.challenge.make(run, out, **choices)
+    print(f"Wrote {out}. Share {Path(out, 'public')}, and keep {Path(out, 'answer')}.")
+
+
+def challenge_score(folder: str, submission: str, json: bool = False) -> None:
+    found = mj.challenge.score(folder, submission)
+    if json:
+        print(dumps(found, indent=1))
+    else:
+        show([tables.score_table(found)])
 
 
 def _show_audit(found: Audit) -> None:
@@ -59,13 +103,13 @@ def _experiment(
     out: str | None = None,
     **options: Any,
 ) -> None:
-    configure_jax()
     request = {field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
     chosen = workflow.Options(**options)
-    settings, dataset = workflow.plan(load_data(data, targets=list(plant), **request), plant, stages, chosen)
+    settings, dataset = workflow.plan(mj.load_data(data, targets=list(plant), **request), plant, stages, chosen)
     folder = Path(out).expanduser() if out else workflow.default_folder(settings)
     run = workflow.climb(settings, dataset, folder)
-    show(metric_tables(settings, load_metrics(folder)))
-    if run.features:
-        _show_audit(load_audit(folder))
-    print(f"Saved in {folder}")
+    if jax.process_index() == 0:
+        show(tables.metric_tables(settings, mj.load_metrics(folder)))
+        if run.features:
+            _show_audit(mj.load_audit(folder))
+        print(f"Saved in {folder}. Open {folder / 'report.html'} to see it.")

@@ -1,27 +1,33 @@
 """The commands' arguments."""
 
 import argparse
+from typing import Any
 
 from manifold_jax import recipes
 
 _SHAPES = "sphere, helix, torus, trefoil or a file of points, with any parameters, as in helix:turns=3"
+_SHARED: dict[str, dict[str, Any]] = {
+    "run": {"metavar": "DIR", "help": "the run's folder"},
+    "--stage": {"help": "default: the last"},
+    "--seed": {"type": int, "metavar": "S", "help": "default: the first"},
+    "--out": {"required": True, "metavar": "DIR2", "help": "a new or empty folder"},
+    "--json": {"action": "store_true", "help": "print every figure as JSON"},
+    "--labels": {"type": lambda text: text.split(","), "metavar": "A,B,C", "help": "the labels to keep (default: all)"},
+}
 
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="manifold-jax", description="Plant a label on a chosen shape in three channels of a network."
     )
-    commands = root.add_subparsers(dest="command", required=True)
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
-
-    ladder = command("ladder", "Train and score every stage, from a plain network to a planted one.")
+    ladder = _command(commands, "ladder", "Train and score every stage, from a plain network to a planted one.")
     ladder.add_argument("--geometry", default="sphere", metavar="SHAPE", help=f"{_SHAPES} (default: sphere)")
     ladder.add_argument("--feature", default="country", help="the label to plant (default: %(default)s)")
     _training_arguments(ladder)
 
-    train = command("train", "Train one recipe from scratch, and audit it.")
+    train = _command(commands, "train", "Train one recipe from scratch, and audit it.")
     train.add_argument(
         "--plant",
         action="append",
@@ -32,17 +38,44 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument("--recipe", choices=recipes.STAGES, default=recipes.DEFAULT, help="default: %(default)s")
     _training_arguments(train)
 
-    audit = command("audit", "Check that a run reads each planted label from its shape, and from nowhere else.")
-    audit.add_argument("run", metavar="DIR", help="the run's folder")
-    audit.add_argument("--stage", help="default: the last")
-    audit.add_argument("--json", action="store_true", help="print every figure as JSON")
+    summary = "Check that a run reads each planted label from its shape, and from nowhere else."
+    audit = _command(commands, "audit", summary, "run", "--stage", "--json")
     audit.epilog = "Exits with 0 for a pass, 1 for a failure, and 3 if there are too few rows to tell."
-
-    predict = command("predict", "Print each label's probability for some texts.")
-    predict.add_argument("run", metavar="DIR", help="the run's folder")
+    _command(commands, "report", "Write a run's report.html again.", "run")
+    predict = _command(commands, "predict", "Print each label's probability for some texts.", "run")
     predict.add_argument("texts", nargs="+", metavar="TEXT")
     predict.add_argument("--encoder", metavar="NAME|FOLDER", help="where the run's encoder is, if it has moved")
+    summary = "Write one seed's tail, activations, ground truth and model for other tools."
+    _command(commands, "export", summary, "run", "--out", "--seed", "--stage")
+
+    shape = _command(commands, "shape", "Preview a target shape's two classes.")
+    shape.add_argument("shape", metavar="SHAPE", help=_SHAPES)
+    shape.add_argument("--out", metavar="FILE", help="default: shape.html")
+    inspect = _command(
+        commands, "inspect", "Find the labels that a layer holds only nonlinearly.", "--labels", "--json"
+    )
+    inspect.add_argument("activations", metavar="ACTIVATIONS.npz", help="with x, labels and label_names")
+    inspect.add_argument("--out", metavar="FILE", help="for the plots (default: inspect.html)")
+
+    challenge = _command(commands, "challenge", "Hide a planted subspace, and score attempts to find it.")
+    actions = challenge.add_subparsers(required=True, metavar="ACTION")
+    make = _command(actions, "challenge_make", "Hide a feature behind a secret rotation.", "run", "--out", "--seed")
+    make.add_argument("--feature", help="default: the first")
+    make.add_argument("--secret", help="any text; the same one gives the same challenge (default: random)")
+    score = _command(actions, "challenge_score", "Score a subspace against the truth.", "--json")
+    score.add_argument("folder", metavar="DIR", help="the challenge's folder")
+    score.add_argument("submission", metavar="SUBMISSION.npz", help="with basis, of shape [width, k]")
     return root
+
+
+def _command(commands: Any, function: str, summary: str, *shared: str) -> argparse.ArgumentParser:
+    """A command that calls the function of this name in `commands.py`, with some of the shared arguments."""
+    name = function.rpartition("_")[2]
+    command = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+    command.set_defaults(command=function)
+    for argument in shared:
+        command.add_argument(argument, **_SHARED[argument])
+    return command
 
 
 def _training_arguments(command: argparse.ArgumentParser) -> None:
@@ -52,7 +85,7 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--group-by", metavar="NAME", help="a column whose equal values stay in one split")
     add("--split-seed", type=int, metavar="S", help="decides which rows are held out (default: 0)")
     add("--encoder", metavar="NAME|FOLDER", help="a sentence-transformers BERT (default: all-MiniLM-L6-v2)")
-    add("--labels", type=_names, metavar="A,B,C", help="the labels to keep (default: all)")
+    add("--labels", **_SHARED["--labels"])
     add("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
     add("--seeds", type=int, metavar="N", help="how many independent models to train (default: 1)")
     add("--seed", type=int, metavar="S", help="the first model's seed (default: 0)")
@@ -60,7 +93,3 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="rows in each step (default: 256)")
     add("--sinkhorn-iterations", type=int, metavar="N", help="for each transport problem (default: 10)")
     add("--width", type=int, metavar="N", help="of the hidden layers (default: 64, or more if the labels need it)")
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]

@@ -62,5 +62,6 @@ def critic(f: Forward) -> Float[Array, ""]:
         [drafts.summary.at[:, f.site.column].set(0), codes.at[:, f.site.start : f.site.start + 3].set(0)], axis=1
     )
     inputs = reverse_gradient((inputs - inputs.mean(axis=0)) / jnp.sqrt(inputs.var(axis=0) + 0.1))
-    inner = jnp.concatenate([inputs, inputs**2 / 2], axis=1) @ drafts.critic["kernel"] + drafts.critic["bias"]
-    return bce(drafts.expected + CRITIC_GAIN * jax.nn.relu(inner) @ drafts.critic["out"], f.y)
+    inner = jnp.dot(jnp.concatenate([inputs, inputs**2 / 2], axis=1), drafts.critic["kernel"], precision="highest")
+    guess = jnp.dot(jax.nn.relu(inner + drafts.critic["bias"]), drafts.critic["out"], precision="highest")
+    return bce(drafts.expected + CRITIC_GAIN * guess, f.y)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from manifold_jax.audit import Audit, Figure, SeedAudit
+from manifold_jax.audit import Audit, Figure, Inspection, Probe, SeedAudit
 from manifold_jax.report.tables import Table, figure, spread
 
 EDITS = {
@@ -24,6 +24,30 @@ def by_feature(audit: Audit) -> dict[str, list[SeedAudit]]:
     for result in audit["results"]:
         groups.setdefault(result["feature"], []).append(result)
     return groups
+
+
+def worst_probes(results: Sequence[SeedAudit]) -> list[Probe]:
+    """Each probe at the seed where it reads most."""
+    return [
+        max(same, key=lambda one: one["auc"]["value"]) for same in zip(*(r["probes"] for r in results), strict=True)
+    ]
+
+
+def inspection_table(found: Inspection) -> Table:
+    rows = []
+    for label in found["labels"]:
+        subspace = label["subspace"]
+        held = (
+            f"{'' if subspace['holds_all'] else 'over '}{len(subspace['basis'][0])} (AUC {subspace['auc']:.3f})"
+            if subspace
+            else "-"
+        )
+        rows.append(
+            [label["name"], interval(label["linear"]), interval(label["nonlinear"]), "yes" if subspace else "no", held]
+        )
+    rows += [[name, "-", "-", "too few rows", "-"] for name in found["too_few_rows"]]
+    header = ["label", "linear AUC", "nonlinear AUC", "only nonlinear", "dimensions that hold it"]
+    return Table("Readability of each label, with 95% intervals", header, rows)
 
 
 def verdicts(audit: Audit) -> Table:
@@ -53,8 +77,7 @@ def _evidence(feature: str, results: Sequence[SeedAudit]) -> Iterator[Table]:
     about = f"{feature}, {f'the worst of {len(results)} seeds, ' * many}with 95% intervals"
 
     rows = []
-    for same in zip(*(result["probes"] for result in results), strict=True):
-        probe = max(same, key=lambda one: one["auc"]["value"])
+    for probe in worst_probes(results):
         cells = map(interval, (probe["auc"], probe["null"], first["floor"]))
         rows.append([f"{probe['model']} on the {probe['reads']}", probe["fitted_on"], *cells])
     yield Table(f"Leakage: {about}", ["probe", "fitted on", "AUC", "shuffled labels", "floor"], rows)

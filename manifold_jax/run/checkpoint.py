@@ -18,10 +18,19 @@ def stage_path(folder: str | os.PathLike, stage: str) -> Path:
     return Path(folder, "stages", stage).expanduser().absolute()
 
 
+def _checkpointer() -> ocp.Checkpointer:
+    """For this host alone: the trees are whole NumPy arrays, so no other has a part to play."""
+    host = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(
+        primary_host=host, active_processes={host}, barrier_sync_key_prefix=str(host)
+    )
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)
+
+
 def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:
     """Save a stage with its unfolded `weights`, from which the next stage goes on."""
     tree = jax.device_get({"params": run.params, "losses": run.losses, "weights": weights})
-    ocp.PyTreeCheckpointer().save(stage_path(folder, run.stage), tree)
+    _checkpointer().save(stage_path(folder, run.stage), tree)
 
 
 def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, dict[str, Any]]:
@@ -31,7 +40,7 @@ def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, di
     if not path.exists():
         raise ManifoldError(f"{folder} stopped before stage {stage} was saved. Run the same command to finish.")
     with reading(path, "Delete that folder and run the same command to train the stage again."):
-        tree = ocp.PyTreeCheckpointer().restore(path)
+        tree = _checkpointer().restore(path)
         run = Run(jax.tree.map(jnp.asarray, tree["params"]), tree["losses"], settings, stage)
         one = jax.eval_shape(run.model.init, jax.random.key(0), jnp.zeros(settings.inputs))["params"]
         if jax.tree.map(lambda a: (len(run.seeds), *a.shape), one) != jax.tree.map(jnp.shape, run.params):

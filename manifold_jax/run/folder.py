@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-import filelock
 import numpy as np
+from safetensors import SafetensorError
 
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
-from manifold_jax.folders import written
+from manifold_jax.folders import check_empty, locked, written
 from manifold_jax.run.settings import Settings
 
 FORMAT = 1
 LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
-MANIFEST, LOCK = "run.json", ".lock"
+MANIFEST = "run.json"
 
 
 def load_settings(folder: str | os.PathLike) -> Settings:
@@ -54,15 +54,9 @@ def load_split(folder: str | os.PathLike, name: str) -> Split:
 @contextmanager
 def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     """Hold a folder for one run. It must be empty, or hold a run with these very settings."""
-    ours = (folder / MANIFEST).exists()
-    if not ours and folder.exists() and set(os.listdir(folder)) - {LOCK, f"{MANIFEST}.part"}:
-        raise ManifoldError(f"{folder} holds files that are not a run. Choose a new or empty folder for --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(folder / LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise ManifoldError(f"Another command is writing to {folder}. Wait, or choose another --out.") from None
-    with lock:
+    if not (folder / MANIFEST).exists():
+        check_empty(folder)
+    with locked(folder):
         if (folder / MANIFEST).exists():
             held = vars(load_settings(folder))
             if changed := [name for name, value in vars(settings).items() if held[name] != value]:
@@ -79,7 +73,10 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
 
 
 def save_splits(folder: Path, data: Dataset) -> None:
+    """Splits that the folder already holds are kept."""
     for name, split in data.splits.items():
+        if (folder / "data" / f"{name}.json").exists() and (folder / "data" / f"{name}.npz").exists():
+            continue
         with written(folder / "data" / f"{name}.npz") as file:
             np.savez(file, x=split.vectors, labels=split.labels)
         with written(folder / "data" / f"{name}.json") as file:
@@ -93,5 +90,5 @@ def reading(path: Path, remedy: str = "Restore it from a copy, or train the run 
         yield
     except ManifoldError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError, zipfile.BadZipFile) as error:
+    except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError, zipfile.BadZipFile, SafetensorError) as error:
         raise ManifoldError(f"{path} is missing or damaged. {remedy}") from error

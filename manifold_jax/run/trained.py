@@ -47,8 +47,9 @@ class Run(struct.PyTreeNode):
         """The planted labels."""
         return tuple(site.label for site in self.model.sites)
 
-    def only(self, seed: int) -> "Run":
-        """This run with one seed, on a leading axis of length one."""
+    def only(self, seed: int | None) -> "Run":
+        """This run with one seed, on a leading axis of length one. None means the first."""
+        seed = self.seeds[0] if seed is None else seed
         if seed not in self.seeds:
             raise ManifoldError(f"This run has no seed {seed}. Its seeds are {', '.join(map(str, self.seeds))}.")
         index = self.seeds.index(seed)

@@ -11,12 +11,30 @@ from jax.sharding import PartitionSpec as P
 
 
 def seed_mesh(seeds: int) -> Mesh:
-    """The fewest devices that finish soonest. With several hosts, all of them, since each must take part."""
+    """The fewest devices that finish soonest. Several seeds on several hosts take all, since each must take part."""
     devices = jax.devices()
-    if jax.process_count() == 1:
+    if jax.process_count() == 1 or seeds == 1:
+        devices = jax.local_devices()
         rounds = -(-seeds // len(devices))
         devices = devices[: -(-seeds // rounds)]
     return Mesh(np.array(devices), ("seed",))
+
+
+def describe_devices(seeds: int) -> str:
+    used = seed_mesh(seeds).devices
+    hosts = f" on {jax.process_count()} hosts" * (jax.process_count() > 1)
+    return (
+        f"{seeds} seed{'s' * (seeds > 1)} on {used.size} of {jax.device_count()} devices ({used[0].device_kind}){hosts}"
+    )
+
+
+def on_all_hosts(holds: bool) -> bool:
+    """Whether something holds on every host. Each waits here for the others."""
+    return bool(multihost_utils.process_allgather(np.array(holds)).all())
+
+
+def _put(tree: Any, sharding: NamedSharding) -> Any:
+    return jax.tree.map(lambda a: jax.make_array_from_callback(a.shape, sharding, a.__getitem__), tree)
 
 
 def shard(tree: Any, mesh: Mesh) -> Any:
@@ -25,16 +43,20 @@ def shard(tree: Any, mesh: Mesh) -> Any:
     def padded(a: np.ndarray) -> np.ndarray:
         return a[np.minimum(np.arange(len(a) + -len(a) % mesh.size), len(a) - 1)]
 
-    return jax.device_put(jax.tree.map(padded, jax.device_get(tree)), NamedSharding(mesh, P("seed")))
+    return _put(jax.tree.map(padded, jax.device_get(tree)), NamedSharding(mesh, P("seed")))
 
 
 def replicate(tree: Any, mesh: Mesh) -> Any:
-    return jax.device_put(tree, NamedSharding(mesh, P()))
+    return _put(tree, NamedSharding(mesh, P()))
 
 
 def gather(tree: Any, seeds: int) -> Any:
     """The inverse of `shard`, as NumPy arrays on every host."""
-    return jax.tree.map(lambda a: a[:seeds], multihost_utils.process_allgather(tree, tiled=True))
+
+    def whole(a: jax.Array) -> np.ndarray:
+        return np.asarray(a if a.is_fully_addressable else multihost_utils.process_allgather(a, tiled=True))[:seeds]
+
+    return jax.tree.map(whole, tree)
 
 
 def each_seed(function: Callable, mesh: Mesh, seeded: tuple, *shared: Any) -> Any:

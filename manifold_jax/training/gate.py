@@ -41,7 +41,7 @@ class Gate(NamedTuple):
             near, middles[index], far = map(site.geometry.preactivation, (inner, (inner + outer) / 2, outer))
             slopes[site.column, index] = slope = (near - far) / (2 * PLANTED_REACH * limit)
             low[site.column], high[site.column] = (far - middles[index]) / slope, (near - middles[index]) / slope
-        return Gate(~slopes.any(axis=1), low, high, slopes, middles)
+        return Gate(np.count_nonzero(slopes, axis=1) == 0, low, high, slopes, middles)
 
 
 def placing(model: MLP) -> int:

@@ -1,0 +1,56 @@
+"""The four interventions."""
+
+import os
+
+import numpy as np
+import plotly.graph_objects as go
+
+from manifold_jax.evaluation.effects import balanced_pairs, effects
+from manifold_jax.report.figures.space import ROWS
+from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
+from manifold_jax.report.saved import opened
+
+PANELS = {
+    "Ablation: the code is set to zero": {"before": "unedited", "ablated": "zero"},
+    "Replacement: an anchor takes the code's place": {"negative": "negative anchor", "positive": "positive anchor"},
+    "Swap: the code of a row of the other class": {"before": "unedited", "swapped": "swapped"},
+}
+SEEDS = 16  # the most whose paths are drawn
+
+
+def interventions(
+    folder: str | os.PathLike, feature: str | None = None, stage: str | None = None, seed: int | None = None
+) -> go.Figure:
+    """The target's logit under each edit, by the row's own class, for one seed; and each seed's path curve."""
+    saved = opened(folder)
+    run = saved.run(stage)
+    site, chosen = run.site(saved.feature(feature)), run.only(seed).seeds[0]
+    rows = saved.test.capped(site.column, ROWS)
+    y, logits = rows.labels[:, site.column], {}
+    base, donor = balanced_pairs(y)
+    for one in dict.fromkeys([chosen, *run.seeds[:SEEDS]]):
+        h = np.asarray(run.only(one).hidden(rows.vectors))[0]
+        logits[one] = effects(run.model, site, run.seed_params(one), h, y, base, donor)[1]
+
+    figure, places = panels([*PANELS, "Path: from the positives' radius to the negatives'"], 2, 320)
+    for place, edits in zip(places, PANELS.values(), strict=False):
+        for value, (name, colour) in CLASSES.items():
+            own = [np.asarray(logits[chosen][edit])[y[base] == value] for edit in edits]
+            figure.add_box(
+                x=np.repeat(list(edits.values()), len(base) // 2).tolist(),
+                y=np.concatenate(own),
+                name=f"{name} rows, seed {chosen}",
+                marker={"color": colour, "size": 3},
+                legendgroup=name,
+                offsetgroup=name,
+                showlegend=place == places[0],
+                **place,
+            )
+        figure.update_xaxes(title="code", **place)
+    for one, found in logits.items():
+        radii = np.linspace(site.geometry.inner, site.geometry.outer, len(found["path"]))
+        line = {"color": GREEN, "width": 3 if one == chosen else 0.7}
+        named = {"name": f"seed {one}", "showlegend": False, "mode": "lines"}
+        figure.add_scatter(x=radii, y=np.asarray(found["path"]), line=line, **named, **places[-1])
+    figure.update_xaxes(title="radius (a line for each seed)", **places[-1])
+    return figure.update_yaxes(title="target's logit", zeroline=True, zerolinecolor=GREY).update_layout(boxmode="group")

@@ -1,0 +1,77 @@
+"""Pages that need no network: the report of a run, and any figures with a title."""
+
+import base64
+import json
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from manifold_jax.folders import written
+from manifold_jax.report import figures
+from manifold_jax.report.audit_tables import audit_tables, verdicts
+from manifold_jax.report.figures.space import ROWS
+from manifold_jax.report.saved import Saved
+from manifold_jax.report.tables import Table, metric_tables
+
+POINTS = 500_000  # in all views of the codes together; a larger run shows fewer rows
+
+
+class Section(NamedTuple):
+    title: str
+    about: str
+    figures: Sequence[go.Figure] = ()
+    tables: Iterable[Table] = ()
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section], template: str = "page.html", **more: Any) -> Path:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+    pages.filters["plain"] = lambda figure: json.loads(figure.to_json())
+    page = pages.get_template(template).render(title=title, sections=sections, plotly=get_plotlyjs(), **more)
+    with written(path) as file:
+        file.write(page.encode(errors="replace"))
+    return path
+
+
+def write_report(folder: str | os.PathLike) -> Path:
+    """Write `report.html` in a run's folder, and return its path."""
+    saved = Saved(folder)
+    settings, features, sections = saved.settings, saved.run().features, []
+    for site in settings.sites if settings.stages[1:] else ():
+        about = "Test metrics after each stage. A shape is only decoration until interchange rises."
+        sections.append(Section(f"The ladder: {site.label}", about, [figures.ladder(saved, site.label)]))
+    for feature in features:
+        about = "If the network reads the code, the logit follows the code and not the row's own class."
+        sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(saved, feature)]))
+        about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
+        sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(saved, feature)]))
+    sections.append(Section("Training", "Each loss term before its weight, median of seeds.", [figures.losses(saved)]))
+    tables = [*(audit_tables(saved.audit) if features else ()), *metric_tables(settings, saved.metrics)]
+    sections.append(Section("All figures", "Open a table to see it.", tables=tables))
+
+    planted = ", ".join(f"{site.label} on a {site.geometry.name}" for site in saved.run().model.sites)
+    more = {"audit": saved.audit, "verdicts": verdicts(saved.audit), "views": _views(saved)} if features else {}
+    title = planted or "A plain network"
+    return write_page(saved.folder / "report.html", title, sections, "report.html", settings=settings, **more)
+
+
+def _views(saved: Saved) -> dict[str, Any]:
+    """Each feature's figure, and its codes at every stage and seed, as float32 `[seed, axis, row]` for each class."""
+    settings = saved.settings
+    stages = [stage.name for stage in settings.stages if stage.architecture.charted]
+    rows = min(ROWS, max(5, POINTS // (2 * len(stages) * len(settings.seeds) * len(settings.sites))))
+    features = []
+    for site in settings.sites:
+        shown = saved.test.capped(site.column, rows)
+        y, codes = shown.labels[:, site.column], []
+        for stage in stages:
+            z = np.asarray(saved.run(stage).code(shown.vectors, site.label), "<f4")
+            codes.append([base64.b64encode(z[:, y == value].mT.tobytes()).decode() for value in (1, 0)])
+        figure = json.loads(figures.codes(saved, site.label, rows=rows).to_json())
+        features.append({"name": site.label, "figure": figure, "codes": codes})
+    return {"stages": stages, "seeds": settings.seeds, "features": features}
