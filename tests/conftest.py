@@ -11,6 +11,7 @@ def compiled_programs(request):
     """Keep compiled programs between tests, processes and runs of the suite."""
     jax.config.update("jax_compilation_cache_dir", str(request.config.cache.mkdir("compiled")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    jax.devices()  # so that a command called in a test cannot change their number
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +30,14 @@ def ladder_folder(data, tmp_path_factory):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def texts(tmp_path):
+    """A folder of 400 and 100 sentences of the built-in corpus."""
+    corpus = mj.load_data(labels=["country", "food"])
+    for name, rows in ("train", 400), ("test", 100):
+        split = corpus.splits[name]
+        lines = [f"{text}\t{a}\t{b}" for text, (a, b) in zip(split.texts[:rows], split.labels, strict=False)]
+        (tmp_path / f"{name}.tsv").write_text("\n".join(["text\tcountry\tfood", *lines]))
+    return tmp_path

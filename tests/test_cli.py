@@ -12,17 +12,6 @@ from manifold_jax.encoder import DEFAULT_ENCODER
 from manifold_jax.encoder.source import find_source
 
 
-@pytest.fixture
-def texts(tmp_path):
-    """A folder of 400 and 100 sentences of the built-in corpus."""
-    corpus = mj.load_data(labels=["country", "food"])
-    for name, rows in ("train", 400), ("test", 100):
-        split = corpus.splits[name]
-        lines = [f"{text}\t{a}\t{b}" for text, (a, b) in zip(split.texts[:rows], split.labels, strict=False)]
-        (tmp_path / f"{name}.tsv").write_text("\n".join(["text\tcountry\tfood", *lines]))
-    return tmp_path
-
-
 def test_help_imports_no_jax():
     command = [sys.executable, "-X", "importtime", "-m", "experiments.ladder", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -67,7 +67,7 @@ def test_the_gate_and_the_input_scaling_fold_into_plain_layers(data):
     sealed = replace(recipes.STAGES["sealed"], steps=400)
     settings, material = planned(data, [sealed])
     run, weights = fit(settings, sealed, material)
-    first, x = jax.tree.map(lambda a: a[0], weights), jnp.array(material.scaling.apply(data.test.x))
+    first, x = jax.tree.map(lambda a: jnp.array(a[0]), weights), jnp.array(material.scaling.apply(data.test.x))
     trained_on, drafts, _ = gated(first, run.model, Gate.of(run.model, sealed.architecture.gate), x)
     assert set(run.params) == {f"dense{index}" for index in range(1, 6)}
     assert 0.05 < np.mean(np.abs(drafts) > sealed.architecture.gate) < 0.99  # so the clip matters

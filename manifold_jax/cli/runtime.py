@@ -2,11 +2,16 @@
 
 import contextlib
 import os
+import re
+import warnings
+from typing import Any
 
 import jax
 import joblib
 
 from manifold_jax.folders import cache_folder
+
+_SHOW_WARNING = warnings.showwarning
 
 
 def configure_jax() -> None:
@@ -17,3 +22,14 @@ def configure_jax() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        warnings.showwarning = _heal_cache
+
+
+def _heal_cache(message: Warning | str, *where: Any) -> None:
+    """JAX compiles again when its cache fails, but keeps a damaged entry and warns of it for ever. Delete that."""
+    failed = re.match(r"Error (reading|writing) persistent compilation cache entry for '(\w+)'", str(message))
+    if not failed:
+        return _SHOW_WARNING(message, *where)
+    with contextlib.suppress(OSError):
+        for entry in (cache_folder() / "compiled").glob(f"{failed[2]}-*"):
+            entry.unlink()

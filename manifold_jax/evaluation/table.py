@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manifold_jax.evaluation.metrics import Measurement
 from manifold_jax.folders import written
+from manifold_jax.run import reading
 
 FILE = "metrics.csv"
 
@@ -24,9 +25,10 @@ def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:
 
 def load_metrics(folder: str | os.PathLike) -> list[Measurement]:
     """The test metrics of the run in a folder."""
-    with Path(folder, FILE).expanduser().open(encoding="utf-8", newline="") as file:
+    path = Path(folder, FILE).expanduser()
+    with reading(path, "Run the command that made the run again."), path.open(encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file)
-    return [
-        Measurement(stage, int(seed), feature.removeprefix("'"), metric, float(value))
-        for stage, seed, feature, metric, value in rows
-    ]
+        return [
+            Measurement(stage, int(seed), feature.removeprefix("'"), metric, float(value))
+            for stage, seed, feature, metric, value in rows
+        ]

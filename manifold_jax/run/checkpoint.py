@@ -30,7 +30,10 @@ def _checkpointer() -> ocp.Checkpointer:
 def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:
     """Save a stage with its unfolded `weights`, from which the next stage goes on."""
     tree = jax.device_get({"params": run.params, "losses": run.losses, "weights": weights})
-    _checkpointer().save(stage_path(folder, run.stage), tree)
+    try:
+        _checkpointer().save(stage_path(folder, run.stage), tree)
+    except ValueError as error:  # how Orbax's storage reports a failed write
+        raise OSError(f"Cannot save stage {run.stage} in {folder}: {str(error).partition(' [')[0]}") from error
 
 
 def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, dict[str, Any]]:

@@ -57,6 +57,8 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     if not (folder / MANIFEST).exists():
         check_empty(folder)
     with locked(folder):
+        for left_over in folder.glob("data/*.part"):
+            left_over.unlink()
         if (folder / MANIFEST).exists():
             held = vars(load_settings(folder))
             if changed := [name for name, value in vars(settings).items() if held[name] != value]:

@@ -26,7 +26,9 @@ def leakage(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
     bars = {check["name"]: check["bar"] for check in results[0]["checks"]}
     limits = [bars["linear_probe" if probe["reads"] == "layer" else "complement_probe"] for probe in probes]
     line = {"color": RED, "dash": "dash", "shape": "vhv"}
-    figure.add_scatter(x=limits, y=list(range(len(probes))), mode="lines", line=line, name="the audit's bar")
+    figure.add_scatter(
+        x=limits, y=list(range(len(probes))), mode="lines+markers", line=line, marker_size=1, name="the audit's bar"
+    )
     return _rows(figure, names, "probe, and the rows that it is fitted on")
 
 

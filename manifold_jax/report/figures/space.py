@@ -16,7 +16,7 @@ ROWS = 750  # the most test rows of each class that are drawn
 def shape(geometry: str | Geometry) -> go.Figure:
     """Samples of a target shape's two classes."""
     geometry, y = parse_geometry(geometry), np.arange(6000) % 2
-    return _scene(geometry, np.asarray(jax.jit(geometry.sample)(jax.random.key(0), y)), y, "label", None)
+    return _scene(geometry, np.asarray(jax.jit(geometry.sample)(jax.random.key(0), y)), y, "class", None)
 
 
 def codes(
@@ -44,15 +44,15 @@ def _scene(geometry: Geometry, z: np.ndarray, y: np.ndarray, label: str, texts: 
             **_axes(z[rows]),
             mode="markers",
             name=f"{literal(label)}: {name}",
-            marker={"size": 2.5, "color": colour},
+            marker={"size": 2.5 if len(y) < 2000 else 1.5, "color": colour},
             text=texts and [literal(texts[row]) for row in rows],
             hoverinfo="text" if texts else "x+y+z",
         )
     for value, (name, colour) in CLASSES.items():
-        lines = {"mode": "lines", "line": {"color": colour, "width": 1}, "opacity": 0.25, "hoverinfo": "skip"}
+        lines = {"mode": "lines", "line": {"color": colour, "width": 1}, "opacity": 0.4, "hoverinfo": "skip"}
         figure.add_scatter3d(**_axes(_wires(geometry, value)), name=f"target for {name}s", **lines)
     scene = {f"{axis}axis": {"title": f"code {number}", "gridcolor": GRID} for number, axis in enumerate("xyz", 1)}
-    camera = {"eye": {"x": 1.5, "y": 1.5, "z": 1.0}}
+    camera = {"eye": {"x": 1.5, "y": 1.5, "z": 1.0}, "center": {"x": 0, "y": 0, "z": -0.2}}
     margin = {"l": 0, "r": 0, "t": 30, "b": 0}
     return figure.update_layout(scene={**scene, "aspectmode": "data", "camera": camera}, margin=margin, uirevision=True)
 

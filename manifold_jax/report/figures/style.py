@@ -25,12 +25,10 @@ def literal(text: str) -> str:
 def styled(figure: go.Figure, height: int) -> go.Figure:
     axis = {"gridcolor": GRID, "zeroline": False, "showline": True, "linecolor": GREY, "automargin": True}
     legend = {"orientation": "h", "y": 1, "yref": "container", "yanchor": "top", "x": 0, "itemsizing": "constant"}
-    figure.update_layout(
-        template={"layout": {"xaxis": axis, "yaxis": axis, "font": {"family": "system-ui, sans-serif", "size": 13}}},
-        height=height,
-        legend=legend,
-        margin={"l": 60, "r": 20, "t": 70, "b": 50},
-    )
+    figure.layout.template = {
+        "layout": {"xaxis": axis, "yaxis": axis, "font": {"family": "system-ui, sans-serif", "size": 13}}
+    }
+    figure.update_layout(height=height, legend=legend, margin={"l": 60, "r": 20, "t": 70, "b": 50})
     return figure.update_annotations(font_size=14)
 
 

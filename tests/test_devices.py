@@ -1,0 +1,105 @@
+"""Other device layouts, each in processes of its own."""
+
+import os
+import re
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+
+import manifold_jax as mj
+from manifold_jax import interventions, workflow
+from manifold_jax.training import training_material
+from manifold_jax.training.fit import prepare
+from manifold_jax.training.step import OPTIMISER, Schedule, epoch
+
+OPTIONS = {"seeds": 5, "steps": 20, "batch_size": 32}
+SCRIPT = f"""
+import logging, sys, jax
+logging.basicConfig()
+logging.getLogger("manifold_jax").setLevel("INFO")
+if sys.argv[2:]:
+    address, host = sys.argv[2:]
+    local = dict(cluster_detection_method="deactivate", coordinator_bind_address=address)
+    jax.distributed.initialize(address, 2, int(host), **local)
+import manifold_jax as mj
+from tests.toy import toy_data
+mj.train(toy_data(), {{"a": "sphere"}}, sys.argv[1], **{OPTIONS})
+"""
+
+
+@pytest.fixture(scope="module")
+def alone(data, tmp_path_factory):
+    assert jax.device_count() == 1
+    return mj.train(data, {"a": "sphere"}, tmp_path_factory.mktemp("alone"), **OPTIONS)
+
+
+def started(devices, *arguments):
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"}
+    return subprocess.Popen(
+        [sys.executable, "-c", SCRIPT, *arguments], env=environment, stderr=subprocess.PIPE, text=True
+    )
+
+
+def check_same_seeds(folder, alone):
+    ours, theirs = (run.params["dense4"]["kernel"] for run in (mj.load(folder), alone))
+    np.testing.assert_allclose(ours, theirs, atol=0.01)
+    assert not np.allclose(ours[::-1], theirs, atol=1)
+
+
+def test_eight_devices_match_one(alone, tmp_path):
+    log = (process := started(8, tmp_path)).communicate(timeout=300)[1]
+    assert process.returncode == 0 and "5 seeds on 5 of 8 devices" in log, log
+    check_same_seeds(tmp_path, alone)
+
+
+def test_two_hosts_match_one(alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    for process in [started(2, tmp_path, address, host) for host in "01"]:
+        log = process.communicate(timeout=300)[1]
+        assert process.returncode == 0 and "4 of 4 devices (cpu) on 2 hosts" in log, log
+    check_same_seeds(tmp_path, alone)
+
+
+def rounded_products(function, *arguments):
+    """Lower for TPU and GPU, and count the products that those would round."""
+    module = jax.export.export(jax.jit(function), platforms=["tpu", "cuda"])(*arguments).mlir_module()
+    products = re.findall("stablehlo.dot_general.*", module)
+    assert products
+    return sum("HIGHEST" not in product for product in products)
+
+
+@pytest.mark.parametrize(("recipe", "shape"), [("gfal_plus", "helix"), ("sealed", "trefoil")])
+def test_the_step_lowers_for_accelerators_at_full_precision(data, recipe, shape):
+    stage = replace(mj.recipes.STAGES[recipe], steps=10)
+    settings, _ = workflow.plan(data, {"a": shape, "b": "sphere"}, [stage], workflow.Options())
+    rows, keys = jax.device_get(training_material(data, settings).train), jax.random.split(jax.random.key(0))
+    program, draws = prepare(settings, stage, rows)
+
+    def train(keys, rows, draws, schedule, number):
+        def one(key):
+            weights = program.initial(key, settings.inputs, draws)
+            return epoch(program, (weights, OPTIMISER.init(weights)), key, rows, draws, schedule, number)
+
+        return jax.vmap(one)(keys)
+
+    assert rounded_products(train, keys, rows, draws, Schedule.of(stage), np.int32(0)) == 0
+    assert rounded_products(jax.numpy.dot, rows.x, rows.x.T) > 0
+
+
+def test_the_interventions_lower_for_accelerators(alone, data):
+    site = alone.site("a")
+    edits = [
+        partial(interventions.ablate, site),
+        lambda h: interventions.replace(site, h, np.ones(3)),
+        lambda h: interventions.swap(site, h, h[:, ::-1]),
+        lambda h: interventions.path(site, h, np.full(2, 0.5)),
+        lambda h: interventions.steer(site, h, 1),
+    ]
+    assert rounded_products(lambda x: [alone.tail(edit(alone.hidden(x))) for edit in edits], data.test.x) == 0
