@@ -33,7 +33,6 @@ VARIANTS = {  # a stage, or a constant to set to zero
     "`follow_score`": without("follow_score"),
     "`soft_radius`, for `radius`": without("soft_radius", "radius"),
     "`follow_drafts`, for `task`": without("follow_drafts", "task"),
-    "balanced batches": built(balanced=False),
     "input noise": built(noise=0.0),
     "input weight decay": built(input_decay=0.0),
     "the code's gain": built(code_gain=1.0),

@@ -14,7 +14,6 @@ class Architecture:
     charted: bool = True
     code_gain: float = 10.0  # the tail trains as if the code were this much larger
     gate: float | None = None  # the complement sees only the other labels' logits, clipped at this size
-    balanced: bool = False  # batches hold as many positives of a planted label as negatives
     noise: float = 0.0  # the norm of the noise on an input, whose own is one
     tail_rate: float = 1.0  # the tail's learning rate, as a multiple of the stage's
     input_decay: float = 0.0  # extra weight decay on the first layer
@@ -54,7 +53,7 @@ RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak", "criti
 PLAIN = Architecture(("task",), charted=False)
 ARTICLE = Architecture(tuple(_GFAL_PLUS))
 SEALED = Architecture(
-    tuple(_SEALED), code_gain=20.0, gate=5.0, balanced=True, noise=0.4, tail_rate=8.0, input_decay=0.4
+    tuple(_SEALED), code_gain=20.0, gate=5.0, noise=0.4, tail_rate=8.0, input_decay=0.4
 )
 
 LADDER = (

@@ -77,12 +77,12 @@ def test_the_gate_and_the_input_scaling_fold_into_plain_layers(data):
     )
 
 
-def test_batches_are_balanced_and_their_weights_undo_it(rng):
+def test_batches_hold_enough_of_a_rare_class_and_their_weights_undo_it(rng):
     labels = (rng.random((5000, 2)) < [0.03, 0.5]).astype(np.uint8)
     sites = [mj.Site("rare", 0, mj.Sphere())]
-    draws = sampling(labels, sites, class_sizes(labels, sites, 64, balanced=True), conditional=False)
+    draws = sampling(labels, sites, class_sizes(labels, sites, 64), conditional=False)
     picks = np.asarray(draws.draw(jax.random.key(0), 2000))
-    assert (labels[picks, 0].sum(axis=1) == 32).all()
+    assert (labels[picks, 0].sum(axis=1) == 4).all()
     assert np.mean(draws.importance[picks] * labels[picks, 0]) == pytest.approx(labels[:, 0].mean(), rel=1e-3)
 
 

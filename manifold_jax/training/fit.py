@@ -25,7 +25,7 @@ from manifold_jax.training.weights import Tree
 
 def prepare(settings: Settings, stage: Stage, rows: Rows) -> tuple[Program, Sampling]:
     labels, architecture = np.asarray(rows.labels), stage.architecture
-    sizes = class_sizes(labels, settings.sites, settings.batch_size, architecture.balanced)
+    sizes = class_sizes(labels, settings.sites, settings.batch_size)
     positives = None if settings.sites[1:] else int(sizes[0, 0])
     program = Program(settings.model(stage.name), settings.sites, architecture, settings.sinkhorn_iterations, positives)
     return program, sampling(labels, settings.sites, sizes, conditional="critic" in architecture.terms)

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from manifold_jax.model import Site
 
+LEAST_SHARE = 1 / 16  # of a batch, for a rare class of a planted label; transport needs a cloud of it
 RARITY = 1.0  # an unplanted label's loss is divided by this power of its variance, so rare ones are not drowned
 
 
@@ -30,11 +31,12 @@ class Sampling(NamedTuple):
         return jax.numpy.asarray(self.order)[jax.random.randint(key, (batches, len(self.first)), self.first, self.last)]
 
 
-def class_sizes(labels: np.ndarray, sites: Sequence[Site], batch_size: int, balanced: bool) -> np.ndarray:
+def class_sizes(labels: np.ndarray, sites: Sequence[Site], batch_size: int) -> np.ndarray:
     """For each site, how many places of a batch go to its positives and to its negatives."""
     shares = np.diff(np.linspace(0, batch_size, len(sites) + 1).round())
-    rates = 0.5 if balanced else labels[:, [site.column for site in sites]].mean(axis=0)
-    positives = np.clip((rates * shares).round(), 2, shares - 2)
+    rates = labels[:, [site.column for site in sites]].mean(axis=0)
+    least = np.maximum(2, LEAST_SHARE * shares // 1)
+    positives = np.clip((rates * shares).round(), least, shares - least)
     return np.column_stack([positives, shares - positives]).astype(int)
 
 
