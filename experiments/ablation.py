@@ -4,10 +4,12 @@ import contextlib
 from dataclasses import replace
 from unittest import mock
 
+import numpy as np
+
 import manifold_jax as mj
-from experiments.study import EMOTIONS, median, sources, study
+from experiments.study import EMOTIONS, sources, study
 from manifold_jax.recipes import STAGES, Stage
-from manifold_jax.report.tables import Table, markdown
+from manifold_jax.report.tables import Table, figure, markdown
 
 SEALED = STAGES["sealed"]
 
@@ -23,48 +25,44 @@ def without(term: str, instead: str | None = None) -> Stage:
     return replace(built(terms=tuple(weights)), weights=weights)
 
 
-VARIANTS = {  # a stage, or a constant to set to zero
+VARIANTS = {  # a stage, or a patch of the code
     "nothing": SEALED,
-    "the clip": built(gate=100.0),
+    "the clip": built(gate=50.0),
     "`critic`": without("critic"),
     "`mean_gap`": without("mean_gap"),
     "`class_ot`": without("class_ot"),
+    "`radius`": without("radius"),
     "`causal`": without("causal"),
     "`follow_score`": without("follow_score"),
-    "`soft_radius`, for `radius`": without("soft_radius", "radius"),
     "`follow_drafts`, for `task`": without("follow_drafts", "task"),
     "input noise": built(noise=0.0),
     "input weight decay": built(input_decay=0.0),
     "the code's gain": built(code_gain=1.0),
-    "partial whitening": "manifold_jax.training.rows.WHITENING",
-    "weight on rare labels": "manifold_jax.training.sampling.RARITY",
-}
-SHOWN = {
-    "mean_auc": "mean AUC",
-    "target_auc": "target AUC",
-    "linear_probe": "linear",
-    "complement_probe": "complement",
-    "interchange": "interchange",
-    "surface_coverage": "surface",
+    "the tail's rate": built(tail_rate=1.0),
+    "partial whitening": mock.patch("manifold_jax.training.rows.WHITENING", 0.0),
+    "weight on rare labels": mock.patch("manifold_jax.training.sampling.RARITY", 0.0),
 }
 
 
 def main() -> None:
     given = sources(__doc__, "snips", "goemotions")
+    bluedot, snips = (mj.embed_dataset(mj.load_data(folder)) for folder in (given.bluedot, given.snips))
+    emotions = mj.embed_dataset(mj.load_data(given.goemotions, labels=EMOTIONS))
+    helix = ["mean_auc", "target_auc", "linear_probe", "complement_probe", "surface_coverage", "radius_mae"]
     cases = {
-        "BlueDot": (mj.load_data(given.bluedot), "country", "helix", [name for name in SHOWN if name != "target_auc"]),
-        "SNIPS": (mj.load_data(given.snips), "country", "sphere", ["target_auc", "complement_probe", "interchange"]),
-        "GoEmotions": (mj.load_data(given.goemotions, labels=EMOTIONS), "gratitude", "sphere", list(SHOWN)[:2]),
+        "helix": (bluedot, "country", "helix", helix),
+        "trefoil": (bluedot, "country", "trefoil", ["interchange"]),
+        "SNIPS": (snips, "country", "sphere", ["target_auc", "complement_probe", "interchange"]),
+        "GoEmotions": (emotions, "gratitude", "sphere", ["mean_auc", "target_auc"]),
     }
     rows = {name: [name] for name in VARIANTS}
     for data, feature, shape, metrics in cases.values():
-        embedded = mj.embed_dataset(data)
         for name, variant in VARIANTS.items():
-            constant = isinstance(variant, str)
-            with mock.patch(variant, 0.0) if constant else contextlib.nullcontext():
-                found = study(embedded, {feature: shape}, given.seeds, "validation", SEALED if constant else variant)
-            rows[name] += [median(found[feature][metric]) for metric in metrics]
-    header = ["removed", *(f"{name}\n{SHOWN[metric]}" for name, case in cases.items() for metric in case[3])]
+            stage, patch = (variant, contextlib.nullcontext()) if isinstance(variant, Stage) else (SEALED, variant)
+            with patch:
+                found = study(data, {feature: shape}, given.seeds, "validation", stage, "complement_probe" in metrics)
+            rows[name] += [figure(np.median(found[feature][metric])) for metric in metrics]
+    header = ["removed", *(f"{name}\n{metric.replace('_', ' ')}" for name, case in cases.items() for metric in case[3])]
     print(markdown(Table(f"Validation rows, median of {given.seeds} seeds", header, list(rows.values()))))
 
 

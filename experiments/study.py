@@ -1,9 +1,7 @@
 """What the quality experiments share: their data, and one audited training without a folder."""
 
 import argparse
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 import manifold_jax as mj
 from manifold_jax import workflow
@@ -27,26 +25,28 @@ def sources(description: str, *names: str) -> argparse.Namespace:
 
 
 def study(
-    data: mj.Dataset, plant: Mapping[str, str], seeds: int, split: str, stage: Stage = STAGES["sealed"]
+    data: mj.Dataset,
+    plant: Mapping[str, str],
+    seeds: int,
+    split: str,
+    stage: Stage = STAGES["sealed"],
+    audit: bool = True,
 ) -> dict[str, dict[str, list[float]]]:
-    """For each feature, each figure of the audit over seeds. Interchange is that of the balanced pairs."""
+    """For each feature, each figure over seeds. The probes are the audit's, which try harder than the metrics'."""
     settings, data = workflow.plan(data, plant, [stage], workflow.Options(seeds=seeds))
     run = fit(settings, stage, training_material(data, settings))[0]
-    pairs = {(m.feature, m.seed): m.value for m in mj.evaluate(run, data, split) if m.metric == "interchange"}
-    found: dict[str, dict[str, list[float]]] = {feature: {} for feature in plant}
-    for result in mj.audit_run(run, data, split)["results"]:
+    found: dict[str, dict[str, dict[int, float]]] = {feature: {} for feature in plant}
+    for row in mj.evaluate(run, data, split):
+        found[row.feature].setdefault(row.metric, {})[row.seed] = row.value
+    for result in mj.audit_run(run, data, split)["results"] if audit else ():
         feature = result["feature"]
-        figures = result["health"] | {check["name"]: check["figure"]["value"] for check in result["checks"]}
-        figures |= {
-            "interchange": pairs[feature, result["seed"]],
+        figures = {
+            **{name: value for name, value in result["health"].items() if name.endswith(("auc", "accuracy"))},
+            **{check["name"]: check["figure"]["value"] for check in result["checks"] if "probe" in check["name"]},
             "floor_top": result["floor"]["high"],
             "flips_of_another_feature": max(result["flips"][other] * (other != feature) for other in plant),
             "passed": result["verdict"] == "pass",
         }
         for name, value in figures.items():
-            found[feature].setdefault(name, []).append(value)
-    return found
-
-
-def median(values: Sequence[float]) -> str:
-    return f"{np.median(values):.3f}"
+            found[feature].setdefault(name, {})[result["seed"]] = value
+    return {feature: {name: list(v.values()) for name, v in figures.items()} for feature, figures in found.items()}

@@ -52,9 +52,7 @@ RAMPED = ("adversary", "leak", "complement_adversary", "complement_leak", "criti
 
 PLAIN = Architecture(("task",), charted=False)
 ARTICLE = Architecture(tuple(_GFAL_PLUS))
-SEALED = Architecture(
-    tuple(_SEALED), code_gain=20.0, gate=5.0, noise=0.4, tail_rate=8.0, input_decay=0.4
-)
+SEALED = Architecture(tuple(_SEALED), code_gain=20.0, gate=5.0, noise=0.4, tail_rate=8.0, input_decay=0.4)
 
 LADDER = (
     Stage("base", PLAIN, 2000, _TASK, stop_early=True),

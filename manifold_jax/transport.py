@@ -57,8 +57,8 @@ def transport_costs(
     numbered below `CLASSES`, mass moves only between codes and anchors of one class: several problems at once.
     """
     left, right = _aligned(jax.lax.stop_gradient(codes), anchors, classes)
-    across, along, up = ((left[:, None, axis] - right[:, axis]) ** 2 for axis in range(3))
-    cost = (across + along + up) / EPSILON
+    targets = jnp.column_stack([-2 * right, jnp.sum(right**2, axis=1)]) / EPSILON
+    cost = jnp.dot(jnp.column_stack([left, jnp.ones(len(left))]), targets.T, precision=HIGHEST)  # less a row's constant
     if classes is not None:
         cost = jnp.where(classes[:, None] == classes, cost, jnp.inf)
     cost -= cost.min(axis=1, keepdims=True)

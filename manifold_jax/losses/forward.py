@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,8 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from manifold_jax.model import Site
 from manifold_jax.transport import ITERATIONS
+
+Reader = Callable[[Array], Array]
 
 
 def bce(logits: Array, labels: ArrayLike, weights: ArrayLike = 1.0) -> Float[Array, ""]:
@@ -47,6 +50,7 @@ class Forward:
     adversaries: Float[Array, "2 width+1"] | None = None  # trainable; only the two adversary terms read it
     sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
+    fast_reader: Callable[[Site, Array], Reader] | None = None  # for a tail that can share work between codes
     drafts: Drafts | None = None
     partner: Float[Array, "n"] | float = (
         0.0  # a label that the code must not tell: class_ot fills the shape for each value
@@ -63,6 +67,16 @@ class Forward:
     @property
     def complement(self) -> Array:
         return self.site.complement(self.hidden)
+
+    def reader(self, hidden: Array) -> Reader:
+        """From codes `[..., n, 3]` to the logits with them in place of the code of `hidden`."""
+        if self.fast_reader:
+            return self.fast_reader(self.site, hidden)
+        return lambda code: self.tail(self.site.with_code(hidden, code))
+
+    @cached_property
+    def read(self) -> Reader:
+        return self.reader(self.hidden)
 
     @property
     def own_anchors(self) -> Array:

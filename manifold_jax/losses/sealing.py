@@ -35,7 +35,7 @@ def _between(f: Forward) -> tuple[Array, Array]:
     """Codes at radii spread evenly from one class's to the other's, and the logits with those in place."""
     share = (jnp.arange(len(f.hidden)) * 0.618034 % 1)[:, None]
     code = share * f.anchors[0] + (1 - share) * f.anchors[1]
-    return code, f.tail(f.site.with_code(f.hidden, code))
+    return code, f.read(code)
 
 
 def follow_score(f: Forward) -> Float[Array, ""]:

@@ -12,7 +12,7 @@ from manifold_jax.losses import SHARED, TERMS, Drafts, Forward
 from manifold_jax.model import MLP, Site
 from manifold_jax.recipes import Architecture
 from manifold_jax.training.gate import Gate, gated, initial_gate, unfold
-from manifold_jax.training.product import dense_product
+from manifold_jax.training.product import dense_product, shared_reader
 from manifold_jax.training.sampling import Sampling
 from manifold_jax.training.weights import Tree, fold, initial_weights
 
@@ -44,11 +44,13 @@ class Program:
 
     def views(self, weights: Tree, sampling: Sampling, batch: Batch) -> list[Forward]:
         """The batch as each site sees it."""
-        model = self.model.clone(dot_general=dense_product).bind({"params": self.params(weights)})
+        params = self.params(weights)
+        model = self.model.clone(dot_general=dense_product).bind({"params": params})
         view = partial(
             Forward,
             labels=batch.labels,
             tail=model.tail,
+            fast_reader=partial(shared_reader, params),
             sinkhorn_iterations=self.sinkhorn_iterations,
             positives=self.positives,
         )
