@@ -7,9 +7,11 @@ Sinkhorn iterations; default ott runs to its own threshold. Sides take turns, an
 import multiprocessing
 import statistics
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import jax
@@ -26,7 +28,7 @@ from experiments.torch_step import STAGE, Baseline
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
 from manifold_jax.run import Settings
-from manifold_jax.training import training_material
+from manifold_jax.training import fit, training_material
 from manifold_jax.training.fit import epochs, prepare
 from manifold_jax.training.step import EPOCH
 from manifold_jax.training.weights import initial_weights
@@ -98,6 +100,20 @@ def pytorch_process(barrier: object) -> float:
     return milliseconds({"own": epoch})["own"]
 
 
+def sealed_seconds() -> tuple[float, float, float]:
+    """Once compiled: one sealed seed's training, its audit, and the part of an audit that all seeds share."""
+
+    def seconds(call: Callable[[], object]) -> float:
+        return statistics.median(timeit.repeat(call, number=1, repeat=4)[1:])
+
+    stage = mj.recipes.STAGES["sealed"]
+    settings, data = workflow.plan(mj.load_data(), {"country": "sphere"}, [stage], workflow.Options(seeds=3))
+    material, alone = training_material(data, settings), replace(settings, seeds=(0,))
+    run, own = fit(settings, stage, material)[0], training_material(data, alone)
+    one, three = (seconds(partial(mj.audit_run, seeds, data)) for seeds in (run.only(0), run))
+    return seconds(lambda: fit(alone, stage, own)), (three - one) / 2, one - (three - one) / 2
+
+
 def main() -> None:
     configure_jax()
     cores = joblib.cpu_count()
@@ -109,12 +125,16 @@ def main() -> None:
         each = list(pool.map(pytorch_process, [manager.Barrier(cores)] * cores))
     times["PyTorch, a process per core"] = 1 / sum(1 / own for own in each)
 
+    training, auditing, shared = sealed_seconds()
+
     print(f"{hardware()}; torch {torch.__version__} on the CPU\nmilliseconds per step and seed")
     for name, value in times.items():
         print(f"  {name:<30}{value:7.2f}")
     single = min(times[name] for name in threads)
     many = min(single, times["PyTorch, a process per core"])
     print(f"one seed: {single / times['ours']:.1f}x PyTorch, {times['default ott'] / times['ours']:.1f}x default ott")
+    print(f"a sealed seed trains in {training:.2f} s, or {1000 * training / single:.0f} PyTorch steps")
+    print(f"it is audited in {auditing:.2f} s, after {shared:.2f} s for the plain model, floor and null")
     print(f"{MANY} seeds: {many / times[f'ours, {MANY} seeds']:.1f}x PyTorch")
 
 

@@ -25,11 +25,11 @@ def configure_jax() -> None:
         warnings.showwarning = _heal_cache
 
 
-def _heal_cache(message: Warning | str, *where: Any) -> None:
+def _heal_cache(message: Warning | str, *where: Any, **more: Any) -> None:
     """JAX compiles again when its cache fails, but keeps a damaged entry and warns of it for ever. Delete that."""
     failed = re.match(r"Error (reading|writing) persistent compilation cache entry for '(\w+)'", str(message))
     if not failed:
-        return _SHOW_WARNING(message, *where)
+        return _SHOW_WARNING(message, *where, **more)
     with contextlib.suppress(OSError):
         for entry in (cache_folder() / "compiled").glob(f"{failed[2]}-*"):
             entry.unlink()

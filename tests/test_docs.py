@@ -1,0 +1,58 @@
+"""Run every fenced `python` and `sh` example of the docs, in the order of a first reading, in one folder."""
+
+import csv
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import manifold_jax as mj
+from manifold_jax.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    ROOT / "README.md",
+    *(ROOT / page for page in re.findall(r"\| \[.*\]\((docs/.*md)\)", (ROOT / "README.md").read_text())),
+]
+
+
+def examples(page):
+    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(), flags=re.M | re.S)
+
+
+def test_the_examples_run(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    corpus = mj.load_data()
+    with open("reviews.csv", "w", newline="") as file:
+        rows = zip(
+            corpus.train.texts, np.where(corpus.train.labels[:, 4], "yes", "no"), corpus.train.labels[:, 3], strict=True
+        )
+        csv.writer(file, delimiter=";").writerows([["Review", "Happy", "Food"], *rows])
+
+    names = {}
+    for page in PAGES:
+        for language, code in examples(page):
+            if language == "python":
+                exec(compile(code, page.name, "exec"), names)
+            for line in code.splitlines() if language == "sh" else []:
+                program, *arguments = shlex.split(line, comments=True)
+                assert program == "manifold-jax" and main(arguments) == 0, line
+    assert mj.load_audit("runs/reviews")["verdict"] == "pass"
+    assert mj.challenge.score("challenge", "mine.npz")["f1"] > 0.9
+
+
+def test_every_page_is_listed_and_every_link_leads_somewhere():
+    assert set(PAGES[1:]) == set(ROOT.glob("docs/*.md"))
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#:]*)(#[^)]*)?\)", page.read_text()):
+            linked = page.parent / target if target else page
+            assert linked.exists(), (page, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", linked.read_text(), flags=re.M)
+                assert anchor[1:] in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings], (
+                    page,
+                    anchor,
+                )

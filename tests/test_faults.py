@@ -1,0 +1,151 @@
+"""Kills, damage and hostile files, against the command as users run it."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import manifold_jax as mj
+from manifold_jax.cli import main
+from manifold_jax.folders import locked
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SIGNAL_AT_RENAME = """
+import os, sys
+name, signal = sys.argv.pop(1), int(sys.argv.pop(1))
+def hook(event, paths):
+    if event == "os.rename" and str(paths[1]).endswith(name):
+        os.kill(os.getpid(), signal)
+sys.addaudithook(hook)
+from manifold_jax.cli import main
+sys.exit(main())
+"""
+
+
+@pytest.fixture(scope="module")
+def home(data, tmp_path_factory):
+    """Vectors, a cache, and in `whole` the run that `command` makes when nothing goes wrong."""
+    home = tmp_path_factory.mktemp("a home")
+    np.savez(home / "rows.npz", x=data.test.x, labels=data.test.labels, label_names=data.label_names)
+    assert command(home, "whole").returncode == 0
+    return home
+
+
+def command(home, out, name="nothing", signal=0, **options):
+    arguments = ["train", "--data", "rows.npz", "--plant", "a=sphere", "--steps", "100", "--batch-size", "16"]
+    return subprocess.run(
+        [sys.executable, "-c", SIGNAL_AT_RENAME, name, str(int(signal)), *arguments, "--out", out],
+        env=os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache"), "HF_HUB_OFFLINE": "1"},
+        cwd=home,
+        capture_output=True,
+        text=True,
+        **options,
+    )
+
+
+def check_finishes(home, out):
+    done = command(home, out)
+    assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+    for name in "metrics.csv", "audit.json", "report.html":
+        assert (home / out / name).read_bytes() == (home / "whole" / name).read_bytes()
+
+
+def check_one_message(done, status, message):
+    assert done.returncode == status and message in done.stderr.splitlines()[-1], done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_run_killed_in_each_kind_of_save_resumes_to_the_same_result(home):
+    for name in "run.json", "validation.npz", "sealed", "metrics.csv":
+        assert command(home, "killed", name, signal.SIGKILL).returncode == -signal.SIGKILL
+        assert not list((home / "killed").rglob(name))
+    check_finishes(home, "killed")
+
+
+def test_ctrl_c_prints_no_traceback(home):
+    check_one_message(command(home, "stopped", "test.npz", signal.SIGINT), 130, "Interrupted")
+
+
+def test_a_full_disk_gives_one_message_and_loses_nothing(home):
+    shutil.copytree(home / "whole", home / "full", ignore=shutil.ignore_patterns("stages", "*.html", "*.csv", "audit*"))
+    done = command(home, "full", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    check_one_message(done, 2, "free disk space")
+    check_finishes(home, "full")
+
+
+def test_a_second_command_compiles_nothing_and_a_truncated_program_heals(home):
+    def entries():
+        return {path.name: path.stat().st_size for path in (home / "cache" / "compiled").iterdir()}
+
+    before = entries()
+    damaged = home / "cache" / "compiled" / next(name for name in before if name.startswith("jit__params"))
+    os.truncate(damaged, 10)
+    check_finishes(home, "second")
+    assert entries().keys() == before.keys() and damaged.stat().st_size > 10
+
+
+def test_a_read_only_folder_gives_one_message(ladder_folder, tmp_path, capsys, monkeypatch):
+    def refused(path, *arguments, **options):  # permissions do not bind root, whom CI may run as
+        raise PermissionError(13, "Permission denied", str(path))
+
+    monkeypatch.setattr(os, "mkdir", refused)
+    assert main(["export", str(ladder_folder), "--out", str(tmp_path / "out")]) == 2
+    assert "its permissions" in capsys.readouterr().err
+
+
+def test_a_second_writer_is_refused(home):
+    with locked(home / "busy"):
+        check_one_message(command(home, "busy"), 2, "Another command is writing")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["stages/sealed/**/d/*", "stages/sealed/_METADATA", "data/test.npz", "run.json", "*.csv"]
+)
+def test_a_truncated_file_is_named(home, tmp_path, capsys, pattern):
+    copy = shutil.copytree(home / "whole", tmp_path / "run")
+    for path in copy.glob(pattern):
+        os.truncate(path, path.stat().st_size // 2 - 9)
+    assert main(["report", str(copy)]) == 2
+    assert "missing or damaged" in capsys.readouterr().err
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_nothing_is_unpickled(ladder_folder, tmp_path):
+    run, sprung = shutil.copytree(ladder_folder, tmp_path / "run"), tmp_path / "sprung"
+    mj.challenge.make(run, tmp_path / "challenge")
+    trap, path = np.array([Trap(sprung)]), run / "data" / "train.npz"
+    np.savez(path, x=trap, labels=trap, label_names=trap, basis=trap)
+    np.save(tmp_path / "points.npy", trap)
+    for read in (
+        lambda: mj.load_splits(run),
+        lambda: mj.load_data(path),
+        lambda: mj.challenge.score(tmp_path / "challenge", path),
+        lambda: mj.parse_geometry(str(tmp_path / "points.npy")),
+    ):
+        with pytest.raises(mj.ManifoldError):
+            read()
+    assert not sprung.exists()
+    np.load(path, allow_pickle=True)["x"]
+    assert sprung.exists()
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
+def test_a_run_in_each_released_format_opens_whole(folder, tmp_path):
+    run, data, expected = mj.load(folder), mj.load_splits(folder), np.load(folder / "expected.npz")
+    np.testing.assert_allclose(run.tail(run.hidden(data.test.x)), expected["logits"], atol=1e-3)
+    radii = [run.geometry(name).radius(run.code(data.test.x, name)) for name in run.features]
+    np.testing.assert_allclose(radii, expected["radii"], atol=1e-3)
+    assert "The audit" in mj.write_report(shutil.copytree(folder, tmp_path / "run")).read_text()
