@@ -18,11 +18,8 @@ def built(**changes: object) -> Stage:
     return replace(SEALED, architecture=replace(SEALED.architecture, **changes))
 
 
-def without(term: str, instead: str | None = None) -> Stage:
-    if instead is None:
-        return replace(SEALED, weights={**SEALED.weights, term: 0.0})
-    weights = {instead if name == term else name: weight for name, weight in SEALED.weights.items()}
-    return replace(built(terms=tuple(weights)), weights=weights)
+def without(term: str) -> Stage:
+    return replace(SEALED, weights={**SEALED.weights, term: 0.0})
 
 
 VARIANTS = {  # a stage, or a patch of the code
@@ -34,7 +31,6 @@ VARIANTS = {  # a stage, or a patch of the code
     "`radius`": without("radius"),
     "`causal`": without("causal"),
     "`follow_score`": without("follow_score"),
-    "`follow_drafts`, for `task`": without("follow_drafts", "task"),
     "input noise": built(noise=0.0),
     "input weight decay": built(input_decay=0.0),
     "the code's gain": built(code_gain=1.0),

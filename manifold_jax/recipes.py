@@ -42,7 +42,7 @@ _SEALED = {
     "radius": 7.0,
     "causal": 4.0,
     "follow_score": 3.0,
-    "follow_drafts": 1.0,
+    "task": 1.0,
     "critic": 12.0,
     "mean_gap": 0.3,
 }

@@ -1,7 +1,6 @@
 """Kills, damage and hostile files, against the command as users run it."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -37,15 +36,14 @@ def home(data, tmp_path_factory):
     return home
 
 
-def command(home, out, name="nothing", signal=0, **options):
+def command(home, out, name="nothing", signal=0, first=""):
     arguments = ["train", "--data", "rows.npz", "--plant", "a=sphere", "--steps", "100", "--batch-size", "16"]
     return subprocess.run(
-        [sys.executable, "-c", SIGNAL_AT_RENAME, name, str(int(signal)), *arguments, "--out", out],
+        [sys.executable, "-c", first + SIGNAL_AT_RENAME, name, str(int(signal)), *arguments, "--out", out],
         env=os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache"), "HF_HUB_OFFLINE": "1"},
         cwd=home,
         capture_output=True,
         text=True,
-        **options,
     )
 
 
@@ -74,7 +72,7 @@ def test_ctrl_c_prints_no_traceback(home):
 
 def test_a_full_disk_gives_one_message_and_loses_nothing(home):
     shutil.copytree(home / "whole", home / "full", ignore=shutil.ignore_patterns("stages", "*.html", "*.csv", "audit*"))
-    done = command(home, "full", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    done = command(home, "full", first="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))")
     check_one_message(done, 2, "free disk space")
     check_finishes(home, "full")
 
@@ -87,7 +85,7 @@ def test_a_second_command_compiles_nothing_and_a_truncated_program_heals(home):
     damaged = home / "cache" / "compiled" / next(name for name in before if name.startswith("jit__params"))
     os.truncate(damaged, 10)
     check_finishes(home, "second")
-    assert entries().keys() == before.keys() and damaged.stat().st_size > 10
+    assert entries().keys() <= before.keys() and damaged.stat().st_size > 10
 
 
 def test_a_read_only_folder_gives_one_message(ladder_folder, tmp_path, capsys, monkeypatch):

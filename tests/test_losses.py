@@ -27,7 +27,7 @@ def jacobian(site):
         bound = model.bind({"params": {name: weights[name] for name in ENCODER | TAIL}})
         hidden = keep * bound.encode(X) + shift
         anchors, logits = draw_anchors(KEY, site, ROWS), weights["drafts"]
-        drafts = Drafts(logits, 1 + labels, jnp.zeros(3), logits, np.arange(3) > 0, jnp.zeros(ROWS), weights["critic"])
+        drafts = Drafts(logits, 1 + labels, logits, jnp.zeros(ROWS), weights["critic"])
         view = Forward(site, hidden, labels, bound.tail, anchors, weights["adversaries"], drafts=drafts)
         return {name: term(view) for name, term in TERMS.items()}
 
@@ -75,7 +75,7 @@ def test_a_step_helps_the_adversary_and_makes_the_layer_defeat_it(name):
         (["complement_leak"], ENCODER, False, True),
         (["draft"], {"drafts"}, False, False),
         (["mean_gap"], ENCODER, True, False),
-        (["follow_score", "follow_drafts"], ENCODER | TAIL, False, True),
+        (["follow_score"], ENCODER | TAIL, False, True),
         (["critic"], {"drafts", "critic"}, False, False),
     ],
 )

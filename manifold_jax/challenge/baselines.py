@@ -66,8 +66,8 @@ def mlp_gradients(public: Public) -> Candidates:
 
 
 def das(public: Public) -> Candidates:
-    for rate in 0.01, 0.05:
-        yield alignment_search(public, rate)
+    for start, rate in enumerate((0.01, 0.03, 0.1) * 2):
+        yield alignment_search(public, rate, start)
 
 
 def topk_sae(public: Public) -> Candidates:

@@ -13,7 +13,7 @@ from jaxtyping import Array, PRNGKeyArray
 from manifold_jax.challenge.public import Public, swapped, tail_logits
 from manifold_jax.losses import bce
 
-BATCH, DAS_STEPS, SAE_STEPS, EXPANSION = 256, 600, 1500, 4
+BATCH, DAS_STEPS, SAE_STEPS, EXPANSION = 256, 1200, 1500, 4
 
 
 def _minimised(loss: Callable[[Any, PRNGKeyArray], Array], start: Any, rate: Any, steps: int) -> Any:
@@ -26,14 +26,14 @@ def _minimised(loss: Callable[[Any, PRNGKeyArray], Array], start: Any, rate: Any
     return jax.lax.scan(step, (start, optimiser.init(start)), jax.random.split(jax.random.key(1), steps))[0][0]
 
 
-def alignment_search(public: Public, rate: float) -> np.ndarray:
+def alignment_search(public: Public, rate: float, start: int) -> np.ndarray:
     """Learn the subspace whose swap makes the tail predict the donor's target and the receiver's other labels."""
     with jax.default_matmul_precision("highest"):
-        return np.asarray(_align(public.tail, public.x, public.data.train.labels, public.target, rate))
+        return np.asarray(_align(public.tail, public.x, public.data.train.labels, public.target, rate, start))
 
 
 @jax.jit
-def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array) -> Array:
+def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array, start: Array) -> Array:
     planted, y = jnp.arange(labels.shape[1]) == target, labels[:, target]
     balanced = jnp.where(y, 1 / y.sum(), 1 / (1 - y).sum())
 
@@ -42,7 +42,7 @@ def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate:
         logits = tail_logits(tail, swapped(x[base], x[donor], jnp.linalg.qr(directions)[0]))
         return bce(logits, jnp.where(planted, labels[donor], labels[base]))
 
-    return _minimised(loss, jax.random.normal(jax.random.key(0), (x.shape[1], 3)) / 4, rate, DAS_STEPS)
+    return _minimised(loss, jax.random.normal(jax.random.key(2 + start), (x.shape[1], 3)) / 4, rate, DAS_STEPS)
 
 
 def sparse_autoencoder(x: np.ndarray, active: int) -> tuple[np.ndarray, np.ndarray]:

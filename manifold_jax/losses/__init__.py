@@ -13,7 +13,7 @@ from manifold_jax.losses.erasure import (
 )
 from manifold_jax.losses.forward import Drafts, Forward, bce, draw_anchors
 from manifold_jax.losses.readout import causal, tail, task
-from manifold_jax.losses.sealing import critic, draft, follow_drafts, follow_score, initial_critic
+from manifold_jax.losses.sealing import critic, draft, follow_score, initial_critic
 from manifold_jax.losses.shape import class_ot, mean_gap, mix_ot, radius, score
 
 __all__ = [
@@ -30,7 +30,6 @@ __all__ = [
     "critic",
     "draft",
     "draw_anchors",
-    "follow_drafts",
     "follow_score",
     "initial_critic",
     "leak",
@@ -58,7 +57,6 @@ TERMS: dict[str, Callable[[Forward], Array]] = {
     "draft": draft,
     "mean_gap": mean_gap,
     "follow_score": follow_score,
-    "follow_drafts": follow_drafts,
     "critic": critic,
 }
-SHARED = ("task", "draft", "follow_drafts")  # counted once, however many sites there are; the others once for each
+SHARED = ("task", "draft")  # counted once, however many sites there are; the others once for each

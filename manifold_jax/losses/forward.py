@@ -6,7 +6,6 @@ from functools import cached_property
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from manifold_jax.model import Site
@@ -31,9 +30,7 @@ class Drafts:
 
     logits: Float[Array, "n labels"]  # the first layer's guess at every label
     weights: Float[Array, "n labels"]  # of each guess in the loss
-    prior: Float[Array, "labels"]  # each label's log odds
-    summary: Float[Array, "n labels"]  # the logits less the prior, clipped
-    unplanted: np.ndarray  # True for the labels that the complement is made from
+    summary: Float[Array, "n labels"]  # the logits less their priors, clipped
     expected: Float[Array, "n"]  # log odds of the site's label, given the other true labels
     critic: dict[str, Array]  # trainable
 

@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from manifold_jax.errors import ManifoldError
@@ -31,24 +30,11 @@ def draft(f: Forward) -> Float[Array, ""]:
     return bce(drafts.logits, f.labels, drafts.weights)
 
 
-def _between(f: Forward) -> tuple[Array, Array]:
-    """Codes at radii spread evenly from one class's to the other's, and the logits with those in place."""
-    share = (jnp.arange(len(f.hidden)) * 0.618034 % 1)[:, None]
-    code = share * f.anchors[0] + (1 - share) * f.anchors[1]
-    return code, f.read(code)
-
-
 def follow_score(f: Forward) -> Float[Array, ""]:
     """Between the classes' radii the planted logit must follow the geometry score, so that it ranks doubtful rows."""
-    code, logits = _between(f)
-    return bce(logits[:, f.site.column], jax.nn.sigmoid(CONFIDENCE * f.site.geometry.score(code)))
-
-
-def follow_drafts(f: Forward) -> Float[Array, ""]:
-    """The unplanted logits must follow their clipped drafts."""
-    drafts = _drafts(f)
-    errors = optax.huber_loss(_between(f)[1] - jax.lax.stop_gradient(drafts.summary + drafts.prior))
-    return jnp.sum(errors.mean(axis=0) * drafts.unplanted) / max(drafts.unplanted.sum(), 1)
+    share = (jnp.arange(len(f.hidden)) * 0.618034 % 1)[:, None]  # evenly spread, whatever the rows' order
+    code = share * f.anchors[0] + (1 - share) * f.anchors[1]
+    return bce(f.read(code)[:, f.site.column], jax.nn.sigmoid(CONFIDENCE * f.site.geometry.score(code)))
 
 
 def critic(f: Forward) -> Float[Array, ""]:

@@ -1,6 +1,7 @@
 """A stage's weights on disk. Orbax renames a checkpoint into place, so one that exists is whole."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ def _checkpointer() -> ocp.Checkpointer:
 def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:
     """Save a stage with its unfolded `weights`, from which the next stage goes on."""
     tree = jax.device_get({"params": run.params, "losses": run.losses, "weights": weights})
+    with tempfile.TemporaryFile(dir=folder) as room:  # a full disk would make Orbax's threads print tracebacks
+        room.write(bytes(2**18 + sum(leaf.nbytes for leaf in jax.tree.leaves(tree))))
     try:
         _checkpointer().save(stage_path(folder, run.stage), tree)
     except ValueError as error:  # how Orbax's storage reports a failed write

@@ -64,7 +64,7 @@ class Program:
         hidden, logits, summary = gated(weights, self.model, gate, batch.x)
         importance, emphasis, prior, expected = map(jnp.asarray, sampling[3:])
         emphasis = importance[batch.rows, None] * jnp.where(batch.labels > 0, emphasis[1], emphasis[0])
-        drafts = partial(Drafts, logits + prior, emphasis, prior, summary, gate.unplanted)
+        drafts = partial(Drafts, logits + prior, emphasis, summary)
         return [
             view(
                 site,
