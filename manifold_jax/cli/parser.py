@@ -92,4 +92,9 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--steps", type=int, metavar="N", help="steps in each stage (default: the stage's own)")
     add("--batch-size", type=int, metavar="N", help="rows in each step (default: 256)")
     add("--sinkhorn-iterations", type=int, metavar="N", help="for each transport problem (default: 10)")
-    add("--width", type=int, metavar="N", help="of the hidden layers (default: 64, or more if the labels need it)")
+    add(
+        "--width",
+        type=int,
+        metavar="N",
+        help="of the hidden layers (default: 64, or more for many labels or long curves)",
+    )

@@ -47,6 +47,8 @@ def shard(tree: Any, mesh: Mesh) -> Any:
 
 
 def replicate(tree: Any, mesh: Mesh) -> Any:
+    if mesh.local_devices[0].platform == "cpu":  # CPU devices share one copy, if it is aligned as XLA's own are
+        tree = jax.device_get(jax.device_put(tree, mesh.local_devices[0]))
     return _put(tree, NamedSharding(mesh, P()))
 
 

@@ -13,7 +13,7 @@ from manifold_jax.data import Dataset
 from manifold_jax.data.values import pick
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset
 from manifold_jax.errors import ManifoldError
-from manifold_jax.geometry import Geometry, parse_geometry
+from manifold_jax.geometry import Curve, Geometry, parse_geometry
 from manifold_jax.model import Site
 from manifold_jax.recipes import Stage
 from manifold_jax.run import Settings
@@ -39,7 +39,7 @@ class Options:
     steps: int | None = None  # for every stage, in place of its own count
     batch_size: int = 256
     sinkhorn_iterations: int = ITERATIONS
-    width: int | None = None  # of every hidden layer; by default 64, or more if the labels need it
+    width: int | None = None  # of every hidden layer; by default 64, or more if the labels or shapes need it
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
 
     def __post_init__(self) -> None:
@@ -62,7 +62,7 @@ def plan(
     )
     for site in sites:
         _check_classes(data, site)
-    width = _width(len(data.label_names), len(sites), stages, options)
+    width = _width(len(data.label_names), [site.geometry for site in sites], stages, options)
     if options.encoder and data.train.x is not None and str(options.encoder) != data.encoder:
         raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
     data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
@@ -82,8 +82,12 @@ def plan(
     return settings, data
 
 
-def _width(labels: int, sites: int, stages: Sequence[Stage], options: Options) -> int:
-    """A gate takes two units of the second layer for each label, and the positions are made from the rest."""
+def _width(labels: int, shapes: Sequence[Geometry], stages: Sequence[Stage], options: Options) -> int:
+    """A gate takes two units of the second layer for each label, and the positions are made from the rest.
+
+    The tail needs units for each shape, and more for a long, thin tube.
+    """
+    sites, bends = len(shapes), sum(shape.length / shape.outer for shape in shapes if isinstance(shape, Curve))
     if options.batch_size < 4 * sites:
         raise ManifoldError(f"Planting {sites} labels needs a batch size of {4 * sites} or more. Raise it.")
     taken = 2 * labels if any(stage.architecture.gate for stage in stages) else 0
@@ -92,7 +96,7 @@ def _width(labels: int, sites: int, stages: Sequence[Stage], options: Options) -
             f"A width of {options.width} is too small for {labels} labels with {sites} planted. "
             f"Set it to {least} or more, or keep fewer labels."
         )
-    return options.width or max(64, 2 * labels + 8 * sites)
+    return options.width or max(64, 2 * labels + 8 * sites, labels + 14 * sites + min(int(1.25 * bends), 512))
 
 
 def _check_classes(data: Dataset, site: Site) -> None:
