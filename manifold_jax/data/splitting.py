@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -54,8 +55,9 @@ def divide(part: Part, shares: Sequence[float], columns: Sequence[int], seed: in
 
 
 def _ranks(rows: Split, seed: int) -> np.ndarray:
-    """Texts that differ only in letter case count as identical, since most encoders do not tell them apart."""
-    contents = (text.casefold().encode(errors="surrogatepass") for text in rows.texts) if rows.texts else rows.vectors
+    """Texts that differ only in letter case or Unicode form count as identical, as they do to most encoders."""
+    texts = (normalize("NFKC", text).casefold().encode(errors="surrogatepass") for text in rows.texts or ())
+    contents = texts if rows.texts else rows.vectors
     digests = (hashlib.blake2b(content, key=str(seed).encode(), digest_size=8).digest() for content in contents)
     return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
 
