@@ -16,11 +16,12 @@ from manifold_jax.folders import locked
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SIGNAL_AT_RENAME = """
-import os, sys
-name, signal = sys.argv.pop(1), int(sys.argv.pop(1))
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+name, number = sys.argv.pop(1), int(sys.argv.pop(1))
 def hook(event, paths):
     if event == "os.rename" and str(paths[1]).endswith(name):
-        os.kill(os.getpid(), signal)
+        os.kill(os.getpid(), number)
 sys.addaudithook(hook)
 from manifold_jax.cli import main
 sys.exit(main())
@@ -108,7 +109,7 @@ def test_a_second_writer_is_refused(home):
 def test_a_truncated_file_is_named(home, tmp_path, capsys, pattern):
     copy = shutil.copytree(home / "whole", tmp_path / "run")
     for path in copy.glob(pattern):
-        os.truncate(path, path.stat().st_size // 2 - 9)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2].rstrip())
     assert main(["report", str(copy)]) == 2
     assert "missing or damaged" in capsys.readouterr().err
 

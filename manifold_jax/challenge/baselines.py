@@ -30,6 +30,11 @@ def tuned(method: Callable[[Public], Candidates]) -> Callable[[Public], np.ndarr
     return best
 
 
+def _logistic(x: np.ndarray, y: np.ndarray, c: float) -> np.ndarray:
+    """Coefficients at an inverse penalty `c`, set through the rows' weights since releases name it differently."""
+    return LogisticRegression().fit(x, y, sample_weight=np.full(len(y), c)).coef_[0]
+
+
 def random_subspace(public: Public) -> Candidates:
     yield np.random.default_rng(0).normal(size=(public.x.shape[1], 3))
 
@@ -40,7 +45,7 @@ def difference_of_means(public: Public) -> Candidates:
 
 def linear_probe(public: Public) -> Candidates:
     for c in 0.001, 0.1, 10:
-        yield LogisticRegression(C=c).fit(public.x, public.y).coef_.T
+        yield _logistic(public.x, public.y, c)[:, None]
 
 
 def pca(public: Public) -> Candidates:
@@ -54,7 +59,7 @@ def quadratic_probe(public: Public) -> Candidates:
     features = PolynomialFeatures(2, include_bias=False).fit_transform(public.x)
     for c in 0.001, 0.03, 1:
         form = np.zeros((width, width))
-        form[np.triu_indices(width)] = LogisticRegression(C=c).fit(features, public.y).coef_[0, width:]
+        form[np.triu_indices(width)] = _logistic(features, public.y, c)[width:]
         yield principal(form + form.T, 3)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 import warnings
 from typing import Any
 
@@ -16,6 +17,7 @@ _SHOW_WARNING = warnings.showwarning
 
 def configure_jax() -> None:
     """Make each CPU core a device, and keep compiled programs for the next command. The user's settings win."""
+    sys.unraisablehook = _unraisable
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         with contextlib.suppress(RuntimeError):  # a notebook that calls `main` has started its devices already
             jax.config.update("jax_num_cpu_devices", joblib.cpu_count())
@@ -23,6 +25,12 @@ def configure_jax() -> None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         warnings.showwarning = _heal_cache
+
+
+def _unraisable(event: Any) -> None:
+    """When Orbax meets a damaged file, its other reads find their loop closed. The one error has been reported."""
+    if str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)
 
 
 def _heal_cache(message: Warning | str, *where: Any, **more: Any) -> None:

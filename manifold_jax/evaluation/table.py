@@ -26,8 +26,11 @@ def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:
 def load_metrics(folder: str | os.PathLike) -> list[Measurement]:
     """The test metrics of the run in a folder."""
     path = Path(folder, FILE).expanduser()
-    with reading(path, "Run the command that made the run again."), path.open(encoding="utf-8", newline="") as file:
-        _, *rows = csv.reader(file)
+    with reading(path, "Run the command that made the run again."):
+        text = path.read_bytes().decode()
+        if not text.endswith("\n"):
+            raise EOFError
+        _, *rows = csv.reader(io.StringIO(text, newline=""))
         return [
             Measurement(stage, int(seed), feature.removeprefix("'"), metric, float(value))
             for stage, seed, feature, metric, value in rows

@@ -63,5 +63,5 @@ def sampling(labels: np.ndarray, sites: Sequence[Site], sizes: np.ndarray, condi
 def _log_odds(labels: np.ndarray, column: int, weights: np.ndarray) -> np.ndarray:
     others = labels * (np.arange(labels.shape[1]) != column).astype(np.float32)
     with threadpool_limits(1):
-        model = LogisticRegression(C=10, max_iter=300).fit(others, labels[:, column], sample_weight=weights)
+        model = LogisticRegression(max_iter=300).fit(others, labels[:, column], sample_weight=10 * weights)
         return model.decision_function(others)
