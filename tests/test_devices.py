@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import jax
+import jax.export
 import numpy as np
 import pytest
 

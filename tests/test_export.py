@@ -1,6 +1,7 @@
 import json
 
 import jax
+import jax.export
 import numpy as np
 import pytest
 

@@ -44,7 +44,7 @@ def difference_of_means(public: Public) -> Candidates:
 
 
 def linear_probe(public: Public) -> Candidates:
-    for c in 0.001, 0.1, 10:
+    for c in 0.001, 0.1, 10.0:
         yield _logistic(public.x, public.y, c)[:, None]
 
 
@@ -57,7 +57,7 @@ def quadratic_probe(public: Public) -> Candidates:
     """The strongest eigenvectors of a logistic regression's quadratic form."""
     width = public.x.shape[1]
     features = PolynomialFeatures(2, include_bias=False).fit_transform(public.x)
-    for c in 0.001, 0.03, 1:
+    for c in 0.001, 0.03, 1.0:
         form = np.zeros((width, width))
         form[np.triu_indices(width)] = _logistic(features, public.y, c)[width:]
         yield principal(form + form.T, 3)
