@@ -27,10 +27,10 @@ from experiments.hardware import hardware
 from experiments.torch_step import STAGE, Baseline
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
+from manifold_jax.recipes import EPOCH
 from manifold_jax.run import Settings
 from manifold_jax.training import fit, training_material
 from manifold_jax.training.fit import epochs, prepare
-from manifold_jax.training.step import EPOCH
 from manifold_jax.training.weights import initial_weights
 from manifold_jax.transport import EPSILON
 

@@ -15,8 +15,7 @@ from torch.nn import functional as F
 
 from manifold_jax.geometry import Sphere
 from manifold_jax.geometry.base import HEADROOM, MIN_RADIUS, SHARPNESS
-from manifold_jax.recipes import STAGES
-from manifold_jax.training.step import EPOCH
+from manifold_jax.recipes import EPOCH, STAGES
 from manifold_jax.training.weights import BIAS_GAIN
 from manifold_jax.transport import CLAMP, EPSILON
 

@@ -20,12 +20,12 @@ from .geometry import parse_geometry as parse_geometry
 from .geometry import tube as tube
 from .model import Bottleneck as Bottleneck
 from .model import Site as Site
+from .prediction import embed_for as embed_for
+from .prediction import predict as predict
 from .report import figures as figures
 from .report import write_report as write_report
 from .run import Run as Run
 from .run import load as load
 from .run import load_splits as load_splits
-from .workflow import embed_for as embed_for
 from .workflow import ladder as ladder
-from .workflow import predict as predict
 from .workflow import train as train

@@ -7,7 +7,7 @@ from functools import partial
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 from manifold_jax.geometry import Geometry
 
@@ -40,6 +40,11 @@ class Site:
         rows = jnp.broadcast_shapes(h.shape[:-1], values.shape[:-1])
         parts = h[..., : self.start], values, h[..., self.start + 3 :]
         return jnp.concatenate([jnp.broadcast_to(part, (*rows, part.shape[-1])) for part in parts], axis=-1)
+
+
+def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:
+    """For each row, a fresh negative and a fresh positive anchor at one position."""
+    return jax.vmap(lambda y: site.geometry.sample(key, jnp.full(rows, y)))(jnp.arange(2))
 
 
 class Bottleneck(nn.Module):

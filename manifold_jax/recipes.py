@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from manifold_jax.errors import ManifoldError
 
+EPOCH = 100  # steps in one call of the compiled program and in one saved loss, however many rows there are
+
 
 @dataclass(frozen=True)
 class Architecture:

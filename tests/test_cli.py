@@ -59,3 +59,15 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
 def test_bad_arguments_are_refused_before_any_file_is_written(texts, capsys, arguments, message):
     assert main(["train", "--data", str(texts), "--out", str(texts / "run"), *arguments]) == 2
     assert message in capsys.readouterr().err and not (texts / "run").exists()
+
+
+def test_reading_a_run_waits_for_neither_ott_nor_scikit_learn(ladder_folder, tmp_path):
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "manifold_jax", *map(str, arguments)]
+        lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+        assert not [line for line in lines if line.startswith(("error", "Traceback"))]
+        return {"ott", "sklearn"} & {line.split("|")[-1].strip().partition(".")[0] for line in lines}
+
+    assert not imported("report", shutil.copytree(ladder_folder, tmp_path / "run"))
+    assert not imported("challenge", "make", ladder_folder, "--out", tmp_path / "challenge")
+    assert imported("inspect", tmp_path / "challenge/public/activations.npz", "--labels=b", "--out", tmp_path / "page")

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from manifold_jax import interventions
-from manifold_jax.evaluation.effects import balanced_pairs, effects
+from manifold_jax.evaluation import balanced_pairs
+from manifold_jax.evaluation.effects import effects
 from tests.toy import reader
 
 SITE, MODEL, PARAMS = reader()

@@ -1,9 +1,6 @@
 """Audit every seed and feature of a run."""
 
-import json
 import os
-from collections.abc import Callable
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -19,10 +16,7 @@ from manifold_jax.audit.verdict import judge, run_summary, seed_summary
 from manifold_jax.data import Dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import live_channels, shape_metrics
-from manifold_jax.folders import written
-from manifold_jax.run import Run, load, load_splits, reading
-
-FILE = "audit.json"
+from manifold_jax.run import Run, load, load_splits
 
 
 def audit_run(run: Run | str | os.PathLike, data: Dataset | None = None, split: str = "test") -> Audit:
@@ -46,24 +40,10 @@ def audit_run(run: Run | str | os.PathLike, data: Dataset | None = None, split: 
     return {"stage": run.stage, "split": split, "verdict": verdict, "summary": run_summary(results), "results": results}
 
 
-def save_audit(folder: Path, audit: Audit) -> None:
-    with written(folder / FILE) as file:
-        file.write(json.dumps(audit, indent=1).encode())
-
-
-def load_audit(folder: str | os.PathLike, fresh: Callable[[], Audit] | None = None) -> Audit:
-    """The audit that was saved with a run, or a fresh one if none was."""
-    path = Path(folder, FILE).expanduser()
-    if not path.exists():
-        return fresh() if fresh else audit_run(folder)
-    with reading(path, "Delete it, and the run will be audited again."):
-        return json.loads(path.read_bytes())
-
-
 def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndarray]) -> SeedAudit:
     site, y = sample.site, sample.y
     seen, unseen = (np.asarray(run.hidden(split.vectors))[0] for split in (sample.train, sample.held_out))
-    seen_code, code = (h[:, site.channels] - site.geometry.offset for h in (seen, unseen))
+    seen_code, code = (np.asarray(site.code(h)) for h in (seen, unseen))
     leaks, (use, flips) = sample.leaks(seen, unseen), swaps(run, sample, unseen)
     (mean_auc, target_auc), (plain_mean_auc, plain_target_auc) = sample.task_aucs(run), sample.plain_aucs
 

@@ -16,6 +16,7 @@ from sklearn.utils.extmath import randomized_svd
 from manifold_jax.audit.intervals import Bootstrap
 
 FOLDS = 3
+PROBED_ROWS = 3000  # the most of each class that probes and swaps use
 LINEAR, MLP, NEIGHBOURS = "linear", "MLP", "nearest neighbours"
 
 # Each is made for a number of training rows.

@@ -9,13 +9,13 @@ import numpy as np
 
 from manifold_jax import recipes
 from manifold_jax.audit.intervals import Bootstrap, largest
-from manifold_jax.audit.probes import LINEAR, PROBES, probe
+from manifold_jax.audit.probes import LINEAR, PROBED_ROWS, PROBES, probe
 from manifold_jax.data import Dataset, Split
 from manifold_jax.model import Site
 from manifold_jax.run import Run
 from manifold_jax.training import fit, training_material
 
-PROBED_ROWS, SCORED_ROWS = 3000, 10_000  # the most of each class, for probes and swaps, and for the task's AUC
+SCORED_ROWS = 10_000  # the most of each class for the task's AUC
 
 
 def plain_model(run: Run, data: Dataset) -> Run:

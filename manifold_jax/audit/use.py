@@ -3,6 +3,7 @@
 import numpy as np
 
 from manifold_jax.audit.sample import Sample
+from manifold_jax.evaluation import other_flips
 from manifold_jax.run import Run
 
 
@@ -27,10 +28,9 @@ def swaps(run: Run, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.ndarray
 
     swapped = logits(code, other)
     flipped = (swapped > 0) != (logits(np.zeros_like(code), other) > 0)
-    others = np.delete(flipped, column, axis=1)
     statistics = {
         "interchange": follows(swapped),
-        "off_target_flips": mean(others.sum(axis=1) / max(others.shape[1], 1)),
+        "off_target_flips": mean(other_flips(flipped, column)),
         "same_class_swap": follows(logits(code, same)),
         "random_channels": follows(logits(three, other)),
         "complement_swap": follows(logits(~code, other)),

@@ -1,10 +1,5 @@
 """A benchmark with a known answer: does a method find the planted subspace?"""
 
-from manifold_jax.challenge.baselines import BASELINES
-from manifold_jax.challenge.making import make
-from manifold_jax.challenge.public import Public, load_public
-from manifold_jax.challenge.scoring import score, true_basis
-from manifold_jax.challenge.shortcuts import SHORTCUTS
-from manifold_jax.challenge.steering import compare_steering
+import lazy_loader
 
-__all__ = ["BASELINES", "SHORTCUTS", "Public", "compare_steering", "load_public", "make", "score", "true_basis"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

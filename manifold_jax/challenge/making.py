@@ -24,7 +24,7 @@ def make(
 ) -> None:
     """Write `out/public` and `out/answer`. Without a `secret`, the rotation comes from the system's randomness."""
     run = load(folder).only(seed)
-    site = run.site(feature or run.settings.sites[0].label)
+    site = run.site(feature)
     results = [result for result in load_audit(folder)["results"] if result["feature"] == site.label]
     (own,) = (result for result in results if result["seed"] == run.seeds[0])
     if own["verdict"] != PASS:

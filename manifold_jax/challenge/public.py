@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
-from manifold_jax.evaluation.effects import balanced_pairs
+from manifold_jax.evaluation import balanced_pairs, other_flips
 from manifold_jax.run import reading
 
 REMEDY = "Restore it from a copy, or make the challenge again."
@@ -46,18 +46,13 @@ class Public(NamedTuple):
         x, y = self.data.splits[split].vectors, self.data.splits[split].labels[:, self.target]
         base, donor = balanced_pairs(y)
         before, after = (tail_logits(self.tail, rows) > 0 for rows in (x[base], swapped(x[base], x[donor], basis)))
-        return float(np.mean(after[:, self.target] == y[donor])), side_effects(before, after, self.target)
+        flips = other_flips(before != after, self.target)
+        return float(np.mean(after[:, self.target] == y[donor])), float(flips.mean())
 
     def tuned(self, candidates: Iterable[np.ndarray]) -> np.ndarray:
         """The basis with the best interchange, less side effects, on validation rows."""
         bases = (np.linalg.qr(candidate)[0] for candidate in candidates)
         return max(bases, key=lambda basis: np.subtract(*self.interchange(basis, "validation")))
-
-
-def side_effects(before: np.ndarray, after: np.ndarray, target: int) -> float:
-    """The share of the other labels' predictions that differ."""
-    flips = np.delete(before != after, target, axis=1)
-    return float(flips.sum() / max(flips.size, 1))
 
 
 def load_public(folder: str | os.PathLike) -> Public:

@@ -11,13 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from manifold_jax import interventions
 from manifold_jax.audit.probes import LINEAR, fitted
-from manifold_jax.challenge.public import ROWS, side_effects
-from manifold_jax.evaluation.effects import balanced_pairs
+from manifold_jax.challenge.public import ROWS
+from manifold_jax.evaluation import balanced_pairs, other_flips
 from manifold_jax.run import load, load_splits
 
-LENGTHS = 2.0 ** np.arange(
-    -4, 4.1, 0.5
-)  # of a straight move, as a multiple of the rows' typical distance from their mean
+LENGTHS = 2.0 ** np.arange(-4, 4.1, 0.5)  # of a straight move, in the rows' typical distance from their mean
 
 Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows and their wanted classes to new rows
 
@@ -30,7 +28,7 @@ def compare_steering(
     Distance is to the nearest training row, over that of unedited rows. A line's length is tuned on validation rows.
     """
     run = load(folder).only(seed)
-    site, rows = run.site(feature or run.settings.sites[0].label), {}
+    site, rows = run.site(feature), {}
     for name, whole in load_splits(folder).splits.items():
         split = whole.capped(site.column, ROWS)
         split = split.take(balanced_pairs(split.labels[:, site.column])[0])
@@ -41,7 +39,8 @@ def compare_steering(
         h, y = rows[split]
         moved = np.asarray(edit(h, 1 - y), np.float32)
         before, after = (np.asarray(run.tail(layer[None]))[0] > 0 for layer in (h, moved))
-        return float(np.mean(after[:, site.column] != y)), side_effects(before, after, site.column), moved
+        flips = other_flips(before != after, site.column)
+        return float(np.mean(after[:, site.column] != y)), float(flips.mean()), moved
 
     def line(direction: np.ndarray) -> Edit:
         step = direction / np.linalg.norm(direction) * np.sqrt(seen.var(axis=0).sum())

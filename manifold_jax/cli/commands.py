@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 import manifold_jax as mj
-from manifold_jax import recipes, workflow
+from manifold_jax import recipes
 from manifold_jax.audit import FAIL, PASS, UNSURE, Audit
 from manifold_jax.cli.show import show
 from manifold_jax.data import Request
@@ -103,6 +103,8 @@ def _experiment(
     out: str | None = None,
     **options: Any,
 ) -> None:
+    from manifold_jax import workflow  # late, so that the other commands wait for neither ott nor scikit-learn
+
     request = {field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
     chosen = workflow.Options(**options)
     settings, dataset = workflow.plan(mj.load_data(data, targets=list(plant), **request), plant, stages, chosen)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from manifold_jax.data.dataset import Split
 from manifold_jax.errors import ManifoldError
@@ -69,5 +68,5 @@ def _units(ranks: np.ndarray, groups: Sequence[str] | None) -> np.ndarray:
         return content
     first: dict[str, int] = {}
     partners = [first.setdefault(group, row) for group, row in zip(groups, content, strict=True)]
-    links = sparse.coo_array((np.ones(len(content)), (content, partners)), shape=(content.max() + 1,) * 2)
-    return connected_components(links, directed=False)[1][content]
+    links = scipy.sparse.coo_array((np.ones(len(content)), (content, partners)), shape=(content.max() + 1,) * 2)
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][content]

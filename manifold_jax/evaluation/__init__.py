@@ -1,7 +1,5 @@
 """Score a run."""
 
-from manifold_jax.evaluation.effects import shape_metrics
-from manifold_jax.evaluation.metrics import Measurement, evaluate, live_channels
-from manifold_jax.evaluation.table import load_metrics, save_metrics
+import lazy_loader
 
-__all__ = ["Measurement", "evaluate", "live_channels", "load_metrics", "save_metrics", "shape_metrics"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

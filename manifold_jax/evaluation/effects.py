@@ -10,20 +10,11 @@ import numpy as np
 from jaxtyping import Array
 
 from manifold_jax import interventions
+from manifold_jax.evaluation.pairs import other_flips
 from manifold_jax.geometry import Geometry
-from manifold_jax.losses import draw_anchors
-from manifold_jax.model import MLP, Site
+from manifold_jax.model import MLP, Site, draw_anchors
 
 PATH_POSITION = (0.5, 0.25)  # the middle of the scaffold; on a helix, away from both its axis and its ends
-
-
-def balanced_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Equally many positive and negative rows, positives first, and a donor of the other class for each."""
-    rng = np.random.default_rng(0)
-    classes = [rng.permutation(np.flatnonzero(y == value)) for value in (1, 0)]
-    pairs = min(map(len, classes))
-    base = np.concatenate([rows[:pairs] for rows in classes])
-    return base, np.roll(base, pairs)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -62,7 +53,7 @@ def effects(
         "swap_shift": shift,
         "swap_specificity": specificity(shift, swapped - before),
         "interchange": ((swapped[:, site.column] > 0) == y[donor]).mean(),
-        "off_target_flips": ((swapped > 0) != (before > 0))[:, others].sum() / max(others.sum(), 1) / len(base),
+        "off_target_flips": other_flips((swapped > 0) != (before > 0), site.column).mean(),
         "path_delta": path[0] - path[-1],
         "path_monotonic": (jnp.diff(path) < 0).mean(),
     }

@@ -1,7 +1,6 @@
 """The article's metrics and ours, on held-out rows."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -11,21 +10,13 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from manifold_jax.data import Dataset, Split
-from manifold_jax.evaluation.effects import balanced_pairs, effects
+from manifold_jax.evaluation.effects import effects
+from manifold_jax.evaluation.pairs import balanced_pairs
+from manifold_jax.evaluation.table import Measurement
 from manifold_jax.model import Site
 from manifold_jax.run import Run
 
 PROBED_ROWS = 10_000  # the most training rows of each class that a probe is fitted on
-
-
-class Measurement(NamedTuple):
-    """One row of `metrics.csv`."""
-
-    stage: str
-    seed: int
-    feature: str
-    metric: str
-    value: float
 
 
 def evaluate(run: Run, data: Dataset, split: str = "test") -> list[Measurement]:

@@ -6,12 +6,22 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from manifold_jax.evaluation.metrics import Measurement
 from manifold_jax.folders import written
 from manifold_jax.run import reading
 
 FILE = "metrics.csv"
+
+
+class Measurement(NamedTuple):
+    """One row of `metrics.csv`."""
+
+    stage: str
+    seed: int
+    feature: str
+    metric: str
+    value: float
 
 
 def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:

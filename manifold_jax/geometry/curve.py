@@ -1,12 +1,13 @@
 """Tubes around any smooth curve, held as points so that a saved run needs none of the code that made it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jaxtyping import Array, Float
-from scipy.interpolate import CubicSpline
 
 from manifold_jax.geometry.tubes import Tube
 
@@ -78,8 +79,8 @@ class Curve(Tube):
         return t
 
 
-def spline(t: np.ndarray, points: np.ndarray, closed: bool) -> CubicSpline:
-    return CubicSpline(t, points, bc_type="periodic" if closed else "not-a-knot")
+def spline(t: np.ndarray, points: np.ndarray, closed: bool) -> Callable[..., np.ndarray]:
+    return scipy.interpolate.CubicSpline(t, points, bc_type="periodic" if closed else "not-a-knot")
 
 
 def _normals(centres: np.ndarray, tangents: np.ndarray, closed: bool) -> np.ndarray:

@@ -11,10 +11,11 @@ from manifold_jax.losses.erasure import (
     leak,
     reverse_gradient,
 )
-from manifold_jax.losses.forward import Drafts, Forward, bce, draw_anchors
+from manifold_jax.losses.forward import Drafts, Forward, bce
 from manifold_jax.losses.readout import causal, tail, task
 from manifold_jax.losses.sealing import critic, draft, follow_score, initial_critic
 from manifold_jax.losses.shape import class_ot, mean_gap, mix_ot, radius, score
+from manifold_jax.model import draw_anchors
 
 __all__ = [
     "SHARED",

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float
 
 from manifold_jax.model import Site
 from manifold_jax.transport import ITERATIONS
@@ -17,11 +17,6 @@ Reader = Callable[[Array], Array]
 def bce(logits: Array, labels: ArrayLike, weights: ArrayLike = 1.0) -> Float[Array, ""]:
     """Mean binary cross-entropy."""
     return jnp.mean(weights * (jax.nn.softplus(logits) - labels * logits))
-
-
-def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:
-    """For each row, a fresh negative and a fresh positive anchor at one position."""
-    return jax.vmap(lambda y: site.geometry.sample(key, jnp.full(rows, y)))(jnp.arange(2))
 
 
 @dataclass(frozen=True)
@@ -49,9 +44,7 @@ class Forward:
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
     fast_reader: Callable[[Site, Array], Reader] | None = None  # for a tail that can share work between codes
     drafts: Drafts | None = None
-    partner: Float[Array, "n"] | float = (
-        0.0  # a label that the code must not tell: class_ot fills the shape for each value
-    )
+    partner: Float[Array, "n"] | float = 0.0  # a label that the code must not tell; class_ot splits by it too
 
     @property
     def y(self) -> Array:

@@ -40,7 +40,7 @@ class Saved(os.PathLike):
     def feature(self, name: str | None) -> str:
         """The named feature, or the first."""
         if self.run().features:
-            return self.run().site(name or self.run().features[0]).label
+            return self.run().site(name).label
         if name not in (None, *(site.label for site in self.settings.sites)):
             raise ManifoldError(f"{name!r} is not a target of this run. Choose {self.settings.sites[0].label}.")
         return name or self.settings.sites[0].label

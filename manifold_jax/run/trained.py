@@ -60,10 +60,12 @@ class Run(struct.PyTreeNode):
         """One seed's parameters, for `run.model.apply`."""
         return jax.tree.map(lambda a: a[0], self.only(seed).params)
 
-    def site(self, feature: str) -> Site:
-        """Where and on what a label is planted."""
+    def site(self, feature: str | None) -> Site:
+        """Where and on what a label is planted. None means the first."""
         if not self.features:
             raise ManifoldError(f"Stage {self.stage} is a plain network with no code. Load another stage.")
+        if feature is None:
+            return self.model.sites[0]
         sites = {key(site.label): site for site in self.model.sites}
         if key(feature) not in sites:
             raise ManifoldError(f"{feature!r} is not planted here. Choose one of: {', '.join(self.features)}.")

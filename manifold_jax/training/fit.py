@@ -13,13 +13,13 @@ from tqdm.auto import tqdm
 
 from manifold_jax.errors import ManifoldError
 from manifold_jax.losses import bce
-from manifold_jax.recipes import Stage
+from manifold_jax.recipes import EPOCH, Stage
 from manifold_jax.run import Run, Settings
 from manifold_jax.training.devices import each_seed, gather, replicate, seed_mesh, shard
 from manifold_jax.training.program import Program
 from manifold_jax.training.rows import Material, Rows
 from manifold_jax.training.sampling import Sampling, class_sizes, sampling
-from manifold_jax.training.step import EPOCH, OPTIMISER, Schedule, State, epoch
+from manifold_jax.training.step import OPTIMISER, Schedule, State, epoch
 from manifold_jax.training.weights import Tree
 
 

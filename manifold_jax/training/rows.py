@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Array
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
 from manifold_jax.data import Dataset
 from manifold_jax.run import Settings
@@ -30,7 +31,8 @@ class Scaling(NamedTuple):
         centre = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         size = np.abs(sample - centre).max() or 1  # so that squares neither overflow nor vanish
         sample = (sample - centre) / size
-        _, singular, directions = randomized_svd(sample, min(DIRECTIONS, *sample.shape), n_iter=1, random_state=0)
+        with threadpool_limits(1):  # ten times slower with threads, when the cores are busy
+            _, singular, directions = randomized_svd(sample, min(DIRECTIONS, *sample.shape), n_iter=1, random_state=0)
         total = np.sum(sample**2, dtype=np.float64) or 1
         variance = singular**2 / total + 0.1 / x.shape[1]
         gain = (variance[-1] / variance) ** WHITENING

@@ -9,13 +9,12 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.losses import draw_anchors
-from manifold_jax.recipes import RAMPED, Stage
+from manifold_jax.recipes import EPOCH, RAMPED, Stage
 from manifold_jax.training.program import Batch, Program
 from manifold_jax.training.rows import Rows
 from manifold_jax.training.sampling import Sampling
 from manifold_jax.training.weights import Tree
 
-EPOCH = 100  # steps in one call of the compiled program, however many rows there are
 WARM_UP, RAMP = 0.05, 0.2  # shares of a stage
 WEIGHT_DECAY = 1e-4
 NOISE_ROWS = 512  # a step's noise is a window into this many spare rows, drawn once an epoch

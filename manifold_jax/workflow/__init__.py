@@ -12,9 +12,8 @@ from manifold_jax.recipes import Stage
 from manifold_jax.run import Run
 from manifold_jax.workflow.climb import climb, default_folder
 from manifold_jax.workflow.plan import Options, plan
-from manifold_jax.workflow.prediction import embed_for, predict
 
-__all__ = ["Options", "climb", "default_folder", "embed_for", "ladder", "plan", "predict", "train"]
+__all__ = ["Options", "climb", "default_folder", "ladder", "plan", "train"]
 
 
 def train(

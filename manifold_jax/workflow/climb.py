@@ -7,11 +7,13 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import jax
 
 from manifold_jax.audit import PASS, audit_run, load_audit, save_audit
+from manifold_jax.audit.saved import FILE as AUDIT
 from manifold_jax.data import Dataset
 from manifold_jax.evaluation import Measurement, evaluate, save_metrics
 from manifold_jax.report import write_report
@@ -50,14 +52,14 @@ def climb(settings: Settings, data: Dataset, folder: Path) -> Run:
 
 
 def _stages(settings: Settings, data: Dataset, folder: Path, writer: bool) -> Iterator[Run]:
-    material, weights, architecture = training_material(data, settings), None, None
+    material, weights, architecture = cache(lambda: training_material(data, settings)), None, None
     for stage in settings.stages:
         saved, start = stage_path(folder, stage.name).exists(), time.perf_counter()
         if on_all_hosts(saved):
             log.info("%s: already in %s, kept as it is", stage.name, folder)
             run, weights = restore_stage(folder, stage.name)
         else:
-            run, weights = fit(settings, stage, material, weights if stage.architecture == architecture else None)
+            run, weights = fit(settings, stage, material(), weights if stage.architecture == architecture else None)
             if writer and not saved:
                 save_stage(folder, run, weights)
             log.info("%s: %d steps in %.1f s", stage.name, stage.steps, time.perf_counter() - start)
@@ -69,8 +71,9 @@ def _audit(run: Run, data: Dataset, folder: Path) -> list[Measurement]:
     """Save the audit, and return the one figure of it that `evaluate` lacks."""
     if not run.features:
         return []
-    audit = load_audit(folder, lambda: audit_run(run, data))
-    save_audit(folder, audit)
+    if not (folder / AUDIT).exists():
+        save_audit(folder, audit_run(run, data))
+    audit = load_audit(folder)
     log.log(logging.INFO if audit["verdict"] == PASS else logging.WARNING, "%s", audit["summary"])
     return [
         Measurement(run.stage, result["seed"], result["feature"], check["name"], check["figure"]["value"])

@@ -5,7 +5,8 @@ import os
 import numpy as np
 import plotly.graph_objects as go
 
-from manifold_jax.evaluation.effects import balanced_pairs, effects
+from manifold_jax.evaluation import balanced_pairs
+from manifold_jax.evaluation.effects import effects
 from manifold_jax.report.figures.space import ROWS
 from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
 from manifold_jax.report.saved import opened
@@ -24,7 +25,7 @@ def interventions(
     """The target's logit under each edit, by the row's own class, for one seed; and each seed's path curve."""
     saved = opened(folder)
     run = saved.run(stage)
-    site, chosen = run.site(saved.feature(feature)), run.only(seed).seeds[0]
+    site, chosen = run.site(feature), run.only(seed).seeds[0]
     rows = saved.test.capped(site.column, ROWS)
     y, logits = rows.labels[:, site.column], {}
     base, donor = balanced_pairs(y)

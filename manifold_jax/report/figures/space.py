@@ -29,7 +29,7 @@ def codes(
     """The codes of test rows over their target shape, with each one's text on hover."""
     saved = opened(folder)
     run = saved.run(stage)
-    run, site = run.only(seed), run.site(saved.feature(feature))
+    run, site = run.only(seed), run.site(feature)
     shown = saved.test.capped(site.column, rows)
     z = np.asarray(run.code(shown.vectors, site.label))[0]
     return _scene(site.geometry, z, shown.labels[:, site.column], site.label, shown.texts)

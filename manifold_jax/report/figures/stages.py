@@ -6,9 +6,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from manifold_jax.evaluation.published import published
+from manifold_jax.recipes import EPOCH
 from manifold_jax.report.figures.style import BLUE, ORANGE, PALETTE, panels, whiskers
 from manifold_jax.report.saved import opened
-from manifold_jax.training.step import EPOCH
 
 METRICS = {  # a title, and the unit of the axis
     "mean_auc": ("All labels", "mean AUC"),

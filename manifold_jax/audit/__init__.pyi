@@ -1,0 +1,12 @@
+from .examine import audit_run as audit_run
+from .inspection import inspect_layer as inspect_layer
+from .results import FAIL as FAIL
+from .results import PASS as PASS
+from .results import UNSURE as UNSURE
+from .results import Audit as Audit
+from .results import Figure as Figure
+from .results import Inspection as Inspection
+from .results import Probe as Probe
+from .results import SeedAudit as SeedAudit
+from .saved import load_audit as load_audit
+from .saved import save_audit as save_audit
