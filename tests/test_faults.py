@@ -89,13 +89,22 @@ def test_a_second_command_compiles_nothing_and_a_truncated_program_heals(home):
     assert entries().keys() <= before.keys() and damaged.stat().st_size > 10
 
 
-def test_a_read_only_folder_gives_one_message(ladder_folder, tmp_path, capsys, monkeypatch):
-    def refused(path, *arguments, **options):  # permissions do not bind root, whom CI may run as
-        raise PermissionError(13, "Permission denied", str(path))
+def test_a_read_only_run_can_be_read_and_a_write_gives_one_message(home, tmp_path):
+    shelf = tmp_path / "shelf"
+    shutil.copytree(home / "whole", shelf / "run")
+    shutil.copytree(home / "cache", shelf / "cache")
+    for path in shelf, *shelf.rglob("*"):
+        path.chmod(path.stat().st_mode & ~0o222)
 
-    monkeypatch.setattr(os, "mkdir", refused)
-    assert main(["export", str(ladder_folder), "--out", str(tmp_path / "out")]) == 2
-    assert "its permissions" in capsys.readouterr().err
+    def export(out):
+        bound = ["setpriv", "--bounding-set", "-dac_override"] * (os.geteuid() == 0)  # permissions do not bind root
+        arguments = [*bound, sys.executable, "-m", "manifold_jax", "export", shelf / "run", "--out", out]
+        environment = os.environ | {"MANIFOLD_JAX_CACHE": str(shelf / "cache")}
+        return subprocess.run(arguments, env=environment, capture_output=True, text=True)
+
+    done = export(tmp_path / "out")
+    assert (done.returncode, done.stderr) == (0, "")
+    check_one_message(export(shelf / "out"), 2, "its permissions")
 
 
 def test_a_second_writer_is_refused(home):
