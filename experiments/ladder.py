@@ -5,4 +5,5 @@ import sys
 from manifold_jax.cli import main
 
 if __name__ == "__main__":
-    sys.exit(main(["ladder", *sys.argv[1:]]))
+    sys.argv.insert(1, "ladder")
+    sys.exit(main())

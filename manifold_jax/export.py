@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import jax
 import jax.export
@@ -21,7 +21,7 @@ PLATFORMS = ("cpu", "cuda", "tpu")
 
 
 def export_run(
-    folder: str | os.PathLike, out: str | os.PathLike, seed: int | None = None, stage: str | None = None
+    folder: str | os.PathLike, out: str | os.PathLike, seed: SupportsIndex | None = None, stage: str | None = None
 ) -> None:
     """Write the tail, the activations, the ground truth and the whole model in `out`, which must be new or empty."""
     run, data = load(folder, stage).only(seed), load_splits(folder)

@@ -50,6 +50,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 def check_empty(folder: Path) -> None:
     """Empty, that is, but for what an interrupted write leaves."""
+    if folder.is_file():
+        raise ManifoldError(f"{folder} is a file. Choose a new or empty folder for --out.")
     if folder.exists() and any(name != LOCK and not name.endswith(".part") for name in os.listdir(folder)):
         raise ManifoldError(f"{folder} already holds other files. Choose a new or empty folder for --out.")
 

@@ -9,9 +9,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
+from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Geometry
 
 
+@jax.tree_util.register_static
 @dataclass(frozen=True)
 class Site:
     """A planted label: its name, its column among the logits, its shape, and the first of its three channels."""
@@ -37,6 +39,8 @@ class Site:
     def with_code(self, h: Float[ArrayLike, "... width"], z: Float[ArrayLike, "... 3"]) -> Array:
         """A layer with `z` plus the offset in the reserved channels. Leading axes broadcast."""
         h, values = jnp.asarray(h), jnp.asarray(z) + self.geometry.offset
+        if values.shape[-1:] != (3,):
+            raise ManifoldError(f"Got shape {values.shape} for a code. Give three numbers on the last axis.")
         rows = jnp.broadcast_shapes(h.shape[:-1], values.shape[:-1])
         parts = h[..., : self.start], values, h[..., self.start + 3 :]
         return jnp.concatenate([jnp.broadcast_to(part, (*rows, part.shape[-1])) for part in parts], axis=-1)

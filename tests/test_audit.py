@@ -60,6 +60,28 @@ def test_what_the_other_labels_give_away_is_not_a_leak():
     assert result["floor"]["value"] == pytest.approx(0.85, abs=0.04) and result["checks"][0]["figure"]["value"] > 0.8
 
 
+def test_a_high_floor_still_leaves_a_bar_that_a_copy_misses():
+    assert audited(agreement=0.92)["verdict"] == "pass"
+    data = built_data(agreement=0.92)
+    for split in data.splits.values():
+        split.x[:, 5] = split.labels[:, 0]
+    assert "complement_probe" in failures(mj.audit_run(built_run(data), data))
+
+
+def test_a_label_that_the_others_spell_out_is_not_hidden():
+    audit = audited(agreement=0.0)  # two categories of one column
+    assert {"complement_probe", "linear_probe"} <= failures(audit) and "--labels" in audit["results"][0]["summary"]
+
+
+def test_labels_are_matched_by_name():
+    data = built_data()
+    run = built_run(data)
+    assert mj.evaluate(run, data.select(["b", "a"])) == mj.evaluate(run, data)
+    assert mj.audit_run(run, data.select(["b", "a"]))["verdict"] == "pass"
+    with pytest.raises(mj.ManifoldError, match="no label 'b'"):
+        mj.audit_run(run, data.select(["a"]))
+
+
 def test_another_label_in_the_code_is_reported():
     assert audited(position_tells_b=True)["results"][0]["reverse_leak"]["b"]["readable"]
 

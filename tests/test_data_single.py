@@ -49,6 +49,15 @@ def test_lists_and_numbered_categories():
         load_data(columns.assign(odd=np.where(N == 2, np.nan, N % 2)))
 
 
+def test_a_categorical_columns_name_keeps_all_its_labels():
+    rows = range(70)
+    frame = pd.DataFrame({"text": [f"row {i}" for i in rows], "id": rows, "tone": ["glad", "sad"] * 35})
+    data = load_data(frame, labels=["Tone"])
+    assert data.label_names == ("tone:glad", "tone:sad")
+    with pytest.raises(ManifoldError, match="Choose one of: tone:glad, tone:sad"):
+        data.column("tone")
+
+
 def test_the_target_is_stratified():
     def positives(targets):
         drawn = (load_data(FRAME, targets=targets, split_seed=seed) for seed in range(5))

@@ -71,6 +71,22 @@ def test_ctrl_c_prints_no_traceback(home):
     check_one_message(command(home, "stopped", "test.npz", signal.SIGINT), 130, "Interrupted")
 
 
+def test_ctrl_c_is_not_lost_in_a_callback_of_the_garbage_collector(home):
+    first = "import gc, signal, sys\n"
+    first += "gc.callbacks.append(lambda *_: 'jax' in sys.modules and signal.raise_signal(signal.SIGINT))"
+    check_one_message(command(home, "whole", first=first), 130, "Interrupted")
+
+
+def test_a_closed_pipe_is_not_a_failed_audit(home):
+    read, write = os.pipe()
+    os.close(read)
+    arguments = [sys.executable, "-m", "manifold_jax", "audit", home / "whole"]
+    environment = os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache")}
+    done = subprocess.run(arguments, env=environment, stdout=write, stderr=subprocess.PIPE)
+    os.close(write)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 def test_a_full_disk_gives_one_message_and_loses_nothing(home):
     shutil.copytree(home / "whole", home / "full", ignore=shutil.ignore_patterns("stages", "*.html", "*.csv", "audit*"))
     done = command(home, "full", first="import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))")

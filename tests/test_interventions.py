@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from manifold_jax import interventions
+from manifold_jax import ManifoldError, interventions
 from manifold_jax.evaluation import balanced_pairs
 from manifold_jax.evaluation.effects import effects
 from tests.toy import reader
@@ -29,6 +29,21 @@ def test_edits_change_the_code_and_nothing_else_inside_jit():
     for edited, code in zip(edits(seeds), (0, np.array([1, 2, 3]), SITE.code(seeds)[:, ::-1]), strict=True):
         np.testing.assert_array_equal(edited[..., 3:], seeds[..., 3:])
         assert np.allclose(SITE.code(edited), code, atol=1e-6) and not np.allclose(SITE.code(seeds), code, atol=0.1)
+
+
+@pytest.mark.parametrize("y", [[0, 1], [-1, 1], [False, True], [0.002, 0.9]])
+def test_steering_takes_classes_in_any_usual_form(y):
+    moved = jax.jit(interventions.steer)(SITE, H[:2], np.array(y))
+    np.testing.assert_allclose(SHAPE.radius(SITE.code(moved)), [SHAPE.outer, SHAPE.inner], rtol=1e-5)
+
+
+def test_steering_has_a_gradient_at_a_code_of_zero():
+    assert np.isfinite(jax.grad(lambda h: interventions.steer(SITE, h, 1).sum())(interventions.ablate(SITE, H))).all()
+
+
+def test_a_code_has_three_numbers():
+    with pytest.raises(ManifoldError, match="three numbers"):
+        type(SITE).with_code.__wrapped__(SITE, H, np.zeros(2))  # past the shape checks that only tests run
 
 
 def test_path_steps_the_radius_with_the_complement_at_its_mean():

@@ -68,6 +68,13 @@ def test_a_shape_is_previewed(tmp_path, capsys):
         assert page.evaluate(DRAWN) == [1] and "3-turn helix" in page.inner_text("h1") and not faults
 
 
+def test_a_page_replaces_an_earlier_page_and_nothing_else(tmp_path):
+    page, mine = tmp_path / "page.html", tmp_path / "mine.html"
+    mine.write_text("<!doctype html><p>my notes")
+    assert [main(["shape", "sphere", "--out", str(out)]) for out in (page, page, mine, tmp_path)] == [0, 0, 2, 2]
+    assert mine.read_text().endswith("my notes")
+
+
 def test_the_report_can_be_written_again(marked_up):
     before = (marked_up / "report.html").read_bytes()
     (marked_up / "report.html").unlink()

@@ -61,7 +61,7 @@ def test_the_ladder_moves_the_label_onto_the_shape(ladder_folder):
 
 def test_other_settings_never_overwrite_a_run(copy, data):
     before = contents(copy)
-    with pytest.raises(mj.ManifoldError, match="differs in sites"):
+    with pytest.raises(mj.ManifoldError, match="differs in what is planted"):
         mj.ladder(data, {"a": "helix"}, copy, **OPTIONS)
     with pytest.raises(mj.ManifoldError, match="other files"):
         mj.ladder(data, {"a": "sphere"}, copy / "data", **OPTIONS)
@@ -87,6 +87,12 @@ def test_a_newer_format_is_refused(copy):
     (copy / "run.json").write_text(json.dumps(saved | {"format": saved["format"] + 1}))
     with pytest.raises(mj.ManifoldError, match="Upgrade"):
         mj.load(copy)
+
+
+def test_numpy_integers_are_integers(copy, data, tmp_path):
+    mj.ladder(data, {"a": "sphere"}, copy, **{name: np.int64(value) for name, value in OPTIONS.items()})
+    mj.export_run(copy, tmp_path / "out", seed=np.int64(1))
+    assert json.loads((tmp_path / "out" / "truth.json").read_text())["seed"] == 1
 
 
 def test_wrong_names_list_the_right_ones(ladder_folder, tmp_path):

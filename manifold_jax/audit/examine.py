@@ -12,7 +12,7 @@ from manifold_jax.audit.results import Audit, SeedAudit, worst
 from manifold_jax.audit.reverse import reverse_leak
 from manifold_jax.audit.sample import Sample, plain_model
 from manifold_jax.audit.use import swaps
-from manifold_jax.audit.verdict import judge, run_summary, seed_summary
+from manifold_jax.audit.verdict import LEAVE_OUT, SPELLED_OUT, excused, judge, run_summary, seed_summary
 from manifold_jax.data import Dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import live_channels, shape_metrics
@@ -27,11 +27,12 @@ def audit_run(run: Run | str | os.PathLike, data: Dataset | None = None, split: 
         raise ManifoldError("A Run holds no rows. Pass its folder in its place, or add mj.load_splits(folder).")
     if not run.features:
         raise ManifoldError(f"Stage {run.stage} is a plain network with nothing to audit. Choose a planted stage.")
-    plain, results = plain_model(run, data), []
+    data = data.select(run.label_names)
+    held_out, plain, results = data.split(split), plain_model(run, data), []
     bar = tqdm(total=len(run.seeds) * len(run.features), desc="audit", unit="seed", disable=None, leave=False)
     with bar, threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
         for site in run.model.sites:
-            sample = Sample.of(site, data.train, data.splits[split], plain)
+            sample = Sample.of(site, data.train, held_out, plain)
             nulls = sample.nulls(run.only(run.seeds[0]))
             for seed in run.seeds:
                 results.append(_examine(run.only(seed), sample, nulls))
@@ -49,7 +50,7 @@ def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndar
 
     def leak(reads: str) -> tuple[np.ndarray, np.ndarray]:
         aucs, chance = ([auc for key, auc in table.items() if key[0] == reads] for table in (leaks, nulls))
-        return largest(*aucs), largest(sample.floor, *chance, constant(0.5))
+        return largest(*aucs), largest(excused(sample.floor), *chance, constant(0.5))
 
     compared = {
         "complement_probe": leak("complement"),
@@ -59,7 +60,9 @@ def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndar
         "mean_auc": (mean_auc, plain_mean_auc),
         "surface_coverage": (sample.surface_coverage(code), sample.anchor_coverage),
     }
-    checks = [judge(name, *pair, int(np.bincount(y).min())) for name, pair in compared.items()]
+    remedy = None if run.settings.stage(run.stage).architecture.gate else "Use the sealed recipe."
+    remedy = LEAVE_OUT if sample.floor[0] >= SPELLED_OUT else remedy
+    checks = [judge(name, *pair, int(np.bincount(y).min()), remedy) for name, pair in compared.items()]
     health = {
         "mean_auc": mean_auc[0],
         "plain_mean_auc": plain_mean_auc[0],

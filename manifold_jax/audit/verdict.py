@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manifold_jax.audit.intervals import figure
+from manifold_jax.audit.intervals import constant, figure
 from manifold_jax.audit.results import FAIL, PASS, UNSURE, Check, SeedAudit, worst
 
 FEWEST_ROWS = 20  # held out, of each class
+SPELLED_OUT = 0.99  # a floor this high says that the other labels are this one in another form
+LEAVE_OUT = (
+    "The other labels spell this one out, so no network that predicts them can hide it. "
+    "Leave out those that do, such as the other categories of its column, with --labels."
+)
 
 
 class Rule(NamedTuple):
@@ -20,17 +25,17 @@ class Rule(NamedTuple):
     advice: str
 
 
-_SEAL = "Use the sealed recipe. If this is it, train for more steps, or add the labels that this one goes with."
+_SEAL = "Train for more steps, or add the labels that this one goes with."
 RULES = {
     "complement_probe": Rule(1, 0.10, "the other channels hide the label", "the best probe's AUC on them", _SEAL),
     "linear_probe": Rule(1, 0.10, "no direction shows the label", "a linear probe's AUC on the layer", _SEAL),
     "interchange": Rule(
         -1, 0.05, "the network reads the label from the code", "the share of predictions that follow a swapped code",
-        "Use the sealed recipe. If this is it, train for more steps, or choose a shape with a wider gap between radii.",
+        "Train for more steps, or choose a shape with a wider gap between radii.",
     ),
     "off_target_flips": Rule(
         1, 0.01, "the code moves no other label", "the share of other predictions that a swap flips",
-        "Use the sealed recipe. If this is it, train for more steps.",
+        "Train for more steps.",
     ),
     "mean_auc": Rule(
         -1, 0.02, "planting costs the task little", "the mean AUC", "Train for more steps, or raise the width."
@@ -42,7 +47,14 @@ RULES = {
 }  # fmt: skip
 
 
-def judge(name: str, draws: np.ndarray, reference: np.ndarray, rows: int) -> Check:
+def excused(floor: np.ndarray) -> np.ndarray:
+    """The floor as a reference for the probes. Their bar stays halfway to 1, where a probe can still miss it."""
+    if floor[0] >= SPELLED_OUT:
+        return constant(0.5)
+    return np.minimum(floor, (1 + floor) / 2 - RULES["complement_probe"].margin)
+
+
+def judge(name: str, draws: np.ndarray, reference: np.ndarray, rows: int, remedy: str | None) -> Check:
     """A check fails only if its whole interval misses the bar. `rows` counts the rarer class.
 
     It passes if its value meets the bar and its interval ends within one more margin. The rest is too few rows to tell.
@@ -58,7 +70,7 @@ def judge(name: str, draws: np.ndarray, reference: np.ndarray, rows: int) -> Che
         f"{opening} {rule.claim}. {rule.measure[0].upper()}{rule.measure[1:]} is {found['value']:.3f} "
         f"({found['low']:.3f} to {found['high']:.3f}); the bar is at {side} {bar[0]:.3f}."
     )
-    advice = {PASS: "", FAIL: rule.advice, UNSURE: f"Add held-out rows; the rarer class has {rows}."}[verdict]
+    advice = {PASS: "", FAIL: remedy or rule.advice, UNSURE: f"Add held-out rows; the rarer class has {rows}."}[verdict]
     return {
         "name": name,
         "verdict": verdict,

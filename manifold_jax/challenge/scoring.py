@@ -1,6 +1,7 @@
 """How near a submitted subspace is to the true one."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +50,11 @@ def _orthonormal(submission: Any, width: int) -> np.ndarray:
 
     origin: object = "The submission"
     if isinstance(submission, str | os.PathLike):
-        origin, arrays = submission, read_npz(Path(submission).expanduser(), ["basis"], check)
-        if "basis" not in arrays:
-            raise ManifoldError(f"{origin} has no array 'basis', only: {', '.join(arrays)}. {remedy}")
-        submission = arrays["basis"]
+        origin, submission = submission, read_npz(Path(submission).expanduser(), ["basis"], check)
+    if isinstance(submission, Mapping):
+        if "basis" not in submission:
+            raise ManifoldError(f"{origin} has no array 'basis', only: {', '.join(submission)}. {remedy}")
+        submission = submission["basis"]
     basis = np.asarray(submission)
     check(origin, "basis", basis.shape)
     if not np.can_cast(basis.dtype, float) or not np.isfinite(basis).all() or not basis.any():

@@ -86,7 +86,7 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--split-seed", type=int, metavar="S", help="decides which rows are held out (default: 0)")
     add("--encoder", metavar="NAME|FOLDER", help="a sentence-transformers BERT (default: all-MiniLM-L6-v2)")
     add("--labels", **_SHARED["--labels"])
-    add("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
+    add("--out", metavar="DIR", help="the run's folder (default: one under runs/, named after the settings)")
     add("--seeds", type=int, metavar="N", help="how many independent models to train (default: 1)")
     add("--seed", type=int, metavar="S", help="the first model's seed (default: 0)")
     add("--steps", type=int, metavar="N", help="steps in each stage (default: the stage's own)")

@@ -20,5 +20,7 @@ def show(tables: Iterable[Table]) -> None:
             table.add_column(name, justify="right" if index and not prose else "left", overflow="fold")
         for row in rows:
             table.add_row(*row)
-        console.print(title, style="bold")
-        console.print(table)
+        with console.capture() as text:  # rich itself would exit with 1 on a closed pipe
+            console.print(title, style="bold")
+            console.print(table)
+        print(text.get(), end="")

@@ -53,9 +53,18 @@ class Dataset:
     def splits(self) -> dict[str, Split]:
         return {name: getattr(self, name) for name in SPLITS}
 
+    def split(self, name: str) -> Split:
+        if name not in SPLITS:
+            raise ManifoldError(f"There is no split {name!r}. Choose one of: {', '.join(SPLITS)}.")
+        return self.splits[name]
+
     def column(self, label: str) -> int:
         """The index of a label among the columns of `labels`."""
-        return pick(self.label_names, [label])[0]
+        columns = pick(self.label_names, [label])
+        if len(columns) > 1:
+            choices = ", ".join(self.label_names[column] for column in columns)
+            raise ManifoldError(f"{label!r} is a column of categories. Choose one of: {choices}.")
+        return columns[0]
 
     def select(self, labels: Sequence[str] | None) -> "Dataset":
         """The same rows with only these labels, in this order. None keeps them all."""

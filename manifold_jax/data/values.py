@@ -68,18 +68,19 @@ def label_names(origin: object, names: object) -> tuple[str, ...]:
 
 
 def pick(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
-    """The positions in `known` of the wanted labels, or of all labels."""
+    """The positions in `known` of the wanted labels, or of all. A categorical column's name means all of its."""
     if wanted is None:
         return list(range(len(known)))
     choices = f"Choose from: {', '.join(known)}."
-    if isinstance(wanted, str) or not wanted:
-        raise ManifoldError(f"`labels` must be a list of one or more names, not {wanted!r}. {choices}")
+    if isinstance(wanted, str) or not len(wanted) or not all(isinstance(name, str) for name in wanted):
+        raise ManifoldError(f"A choice of labels must be a list of one or more names, not {wanted!r}. {choices}")
     positions = {key(name): position for position, name in enumerate(known)}
-    picked = []
+    picked: list[int] = []
     for name in wanted:
-        if key(name) not in positions:
+        own = [key(name)] if key(name) in positions else [one for one in positions if one.startswith(f"{key(name)}:")]
+        if not own:
             raise ManifoldError(f"There is no label {name!r}. {choices}")
-        if positions[key(name)] in picked:
+        if any(positions[one] in picked for one in own):
             raise ManifoldError(f"The label {name!r} is chosen twice. Name each label once.")
-        picked.append(positions[key(name)])
+        picked += [positions[one] for one in own]
     return picked

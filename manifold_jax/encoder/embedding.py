@@ -79,7 +79,9 @@ def _entries(source: Source, texts: list[str]) -> Iterator[cache.Entry]:
 
 def _checked(texts: object) -> list[str]:
     if isinstance(texts, str):
-        raise ManifoldError("embed takes a list of texts, not one string. Write embed([text]).")
+        raise ManifoldError("Give a list of texts, not one string. Write [text].")
+    if hasattr(texts, "columns"):
+        raise ManifoldError("Give a list of texts, not a data frame. Pass its column, as in frame['text'].")
     if isinstance(texts, bytes | Set | Mapping) or not isinstance(texts, Iterable):
         raise ManifoldError(f"embed takes texts in order, not a {type(texts).__name__}. Pass a list of str.")
     listed = list(texts)

@@ -49,14 +49,15 @@ def effects(
     metrics = {
         **shape_metrics(geometry, z, y),
         "causal_delta": delta,
-        "specificity": specificity(delta, positive - negative),
         "swap_shift": shift,
-        "swap_specificity": specificity(shift, swapped - before),
         "interchange": ((swapped[:, site.column] > 0) == y[donor]).mean(),
         "off_target_flips": other_flips((swapped > 0) != (before > 0), site.column).mean(),
         "path_delta": path[0] - path[-1],
         "path_monotonic": (jnp.diff(path) < 0).mean(),
     }
+    if others.any():
+        metrics["specificity"] = specificity(delta, positive - negative)
+        metrics["swap_specificity"] = specificity(shift, swapped - before)
     logits = {
         "score": geometry.score(z),
         "before": before[:, site.column],

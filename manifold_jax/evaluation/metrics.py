@@ -21,13 +21,14 @@ PROBED_ROWS = 10_000  # the most training rows of each class that a probe is fit
 
 def evaluate(run: Run, data: Dataset, split: str = "test") -> list[Measurement]:
     """Every metric of every seed and feature, on a held-out split. Probes are fitted on training rows."""
+    data = data.select(run.label_names)
     with threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
         return [
             Measurement(run.stage, seed, site.label, metric, float(value))
             for site in run.settings.sites
             for train in [data.train.capped(site.column, PROBED_ROWS)]
             for seed in run.seeds
-            for metric, value in _measure(run.only(seed), site, train, data.splits[split])
+            for metric, value in _measure(run.only(seed), site, train, data.split(split))
         ]
 
 

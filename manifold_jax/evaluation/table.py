@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manifold_jax.folders import written
-from manifold_jax.run import reading
+from manifold_jax.run import load_settings, reading
 
 FILE = "metrics.csv"
 
@@ -35,6 +35,7 @@ def save_metrics(folder: Path, rows: Iterable[Measurement]) -> None:
 
 def load_metrics(folder: str | os.PathLike) -> list[Measurement]:
     """The test metrics of the run in a folder."""
+    load_settings(folder)  # refuses a folder that is no run
     path = Path(folder, FILE).expanduser()
     with reading(path, "Run the command that made the run again."):
         text = path.read_bytes().decode()

@@ -24,6 +24,11 @@ def safe_sqrt(x: Array) -> Array:
     return jnp.sqrt(jnp.maximum(x, 1e-12))
 
 
+def turn(x: Array, y: Array) -> Array:
+    """A point's angle as a share of a full turn, with a finite gradient at the origin."""
+    return jnp.arctan2(y, jnp.where(x**2 + y**2 < 1e-24, 1, x)) / (2 * jnp.pi) % 1
+
+
 @dataclass(frozen=True, kw_only=True)
 class Geometry(abc.ABC):
     """A scaffold with positives at radius `inner` from it and negatives at radius `outer`.
@@ -104,8 +109,8 @@ class Geometry(abc.ABC):
         return self.locate(z)[1]
 
     def class_radius(self, y: ArrayLike) -> Array:
-        """Where each label belongs: `inner` for 1, `outer` for 0."""
-        return jnp.where(y, self.inner, self.outer)
+        """Where each label belongs: `inner` for 1, `outer` for 0. The line between them is at a half."""
+        return jnp.where(jnp.asarray(y) > 0.5, self.inner, self.outer)
 
     def sample(self, key: PRNGKeyArray, y: ArrayLike) -> Float[Array, "... 3"]:
         """One anchor for each label in `y`."""

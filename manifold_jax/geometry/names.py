@@ -23,13 +23,15 @@ SHAPES: dict[str, Callable[..., Geometry]] = {"sphere": Sphere, "helix": helix, 
 _KINDS = {"sphere": Sphere, "helix": Helix, "curve": Curve}
 
 
-def parse_geometry(shape: str | Geometry) -> Geometry:
+def parse_geometry(shape: str | Path | Geometry) -> Geometry:
     """The shape that a name or a file of points stands for, with any parameters: `helix:turns=3,pitch=0.3`."""
     if isinstance(shape, Geometry):
         if type(shape) not in _KINDS.values():
             raise ManifoldError(f"A run cannot store a {type(shape).__name__}. Make your shape with mj.tube.")
         return check_overlap(shape)
-    name, *parameters = (part.strip() for part in re.split(r":(?![\\/])", shape, maxsplit=1))
+    if not isinstance(shape, str | Path):
+        raise ManifoldError(f"{shape!r:.60} is not a shape. Give a name, a file of points, or mj.tube(your curve).")
+    name, *parameters = (part.strip() for part in re.split(r":(?![\\/])", str(shape), maxsplit=1))
     if name.lower() in SHAPES:
         make = SHAPES[name.lower()]
     elif (path := Path(name).expanduser()).is_file():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from manifold_jax.geometry.base import Geometry, safe_sqrt
+from manifold_jax.geometry.base import Geometry, safe_sqrt, turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,5 +29,4 @@ class Sphere(Geometry):
 
     def _find(self, point: Float[Array, "3"]) -> tuple[Float[Array, "2"], Float[Array, ""]]:
         radius = safe_sqrt(jnp.sum(point**2))
-        azimuth = jnp.arctan2(point[1], point[0])
-        return jnp.stack([azimuth / (2 * jnp.pi) % 1, (point[2] / radius + 1) / 2]), radius
+        return jnp.stack([turn(point[0], point[1]), (point[2] / radius + 1) / 2]), radius

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from manifold_jax.geometry.base import Geometry, safe_sqrt
+from manifold_jax.geometry.base import Geometry, safe_sqrt, turn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,4 +38,4 @@ class Tube(Geometry):
         t = self._nearest(jax.lax.stop_gradient(point))
         away = point - self._centre(t)
         first, second = jnp.sum(self._frame(t) * away, axis=1)
-        return jnp.stack([t, jnp.arctan2(second, first) / (2 * jnp.pi) % 1]), safe_sqrt(jnp.sum(away**2))
+        return jnp.stack([t, turn(first, second)]), safe_sqrt(jnp.sum(away**2))

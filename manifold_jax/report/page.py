@@ -12,6 +12,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
+from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import written
 from manifold_jax.report import figures
 from manifold_jax.report.audit_tables import audit_tables, verdicts
@@ -19,6 +20,7 @@ from manifold_jax.report.figures.space import ROWS
 from manifold_jax.report.saved import Saved
 from manifold_jax.report.tables import Table, metric_tables
 
+REPORT = "report.html"
 POINTS = 500_000  # in all views of the codes together; a larger run shows fewer rows
 
 
@@ -29,13 +31,25 @@ class Section(NamedTuple):
     tables: Iterable[Table] = ()
 
 
-def write_page(path: Path, title: str, sections: Sequence[Section], template: str = "page.html", **more: Any) -> Path:
+def write_page(path: Path, title: str, sections: Sequence[Section]) -> Path:
+    """Write a page at a user's path. It may replace an earlier page, and nothing else."""
+    page = _rendered("page.html", title=title, sections=sections)
+    opening = page.partition(b"<title>")[0]
+    if path.is_dir():
+        raise ManifoldError(f"{path} is a folder. Name a file for --out, such as {path / 'page.html'}.")
+    if path.exists():
+        with path.open("rb") as old:
+            if not opening.startswith(old.read(len(opening))):
+                raise ManifoldError(f"{path} exists, and is not a page of this program. Choose another --out.")
+    with written(path) as file:
+        file.write(page)
+    return path
+
+
+def _rendered(template: str, **values: Any) -> bytes:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     pages.filters["plain"] = lambda figure: json.loads(figure.to_json())
-    page = pages.get_template(template).render(title=title, sections=sections, plotly=get_plotlyjs(), **more)
-    with written(path) as file:
-        file.write(page.encode(errors="replace"))
-    return path
+    return pages.get_template(template).render(plotly=get_plotlyjs(), **values).encode(errors="replace")
 
 
 def write_report(folder: str | os.PathLike) -> Path:
@@ -56,8 +70,10 @@ def write_report(folder: str | os.PathLike) -> Path:
 
     planted = ", ".join(f"{site.label} on a {site.geometry.name}" for site in saved.run().model.sites)
     more = {"audit": saved.audit, "verdicts": verdicts(saved.audit), "views": _views(saved)} if features else {}
-    title = planted or "A plain network"
-    return write_page(saved.folder / "report.html", title, sections, "report.html", settings=settings, **more)
+    page = _rendered(REPORT, title=planted or "A plain network", sections=sections, settings=settings, **more)
+    with written(saved.folder / REPORT) as file:
+        file.write(page)
+    return saved.folder / REPORT
 
 
 def _views(saved: Saved) -> dict[str, Any]:

@@ -19,13 +19,14 @@ from manifold_jax.run.settings import Settings
 FORMAT = 1
 LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
 MANIFEST = "run.json"
+OPTIONS = {"stages": "recipe or steps", "sites": "what is planted", "data_digest": "data", "label_names": "labels"}
 
 
 def load_settings(folder: str | os.PathLike) -> Settings:
     """The settings of the run in a folder."""
     path = Path(folder, MANIFEST).expanduser()
     if not path.is_file():
-        raise ManifoldError(f"{folder} holds no run: it has no {MANIFEST}. Give the --out folder of a run.")
+        raise ManifoldError(f"{folder} holds no run. Give the --out folder of a run, which has {MANIFEST} in it.")
     with reading(path):
         saved = json.loads(path.read_text(encoding="utf-8"))
         if saved["format"] > FORMAT:
@@ -61,7 +62,7 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
             left_over.unlink()
         if (folder / MANIFEST).exists():
             held = vars(load_settings(folder))
-            if changed := [name for name, value in vars(settings).items() if held[name] != value]:
+            if changed := [OPTIONS.get(name, name) for name, value in vars(settings).items() if held[name] != value]:
                 raise ManifoldError(
                     f"{folder} already holds a run that differs in {', '.join(changed)}. "
                     "Choose another --out, or delete that folder."

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, SupportsIndex
 
 import jax
 import jax.numpy as jnp
@@ -47,14 +47,14 @@ class Run(struct.PyTreeNode):
         """The planted labels."""
         return tuple(site.label for site in self.model.sites)
 
-    def only(self, seed: int | None) -> "Run":
+    def only(self, seed: SupportsIndex | None) -> "Run":
         """This run with one seed, on a leading axis of length one. None means the first."""
         seed = self.seeds[0] if seed is None else seed
         if seed not in self.seeds:
-            raise ManifoldError(f"This run has no seed {seed}. Its seeds are {', '.join(map(str, self.seeds))}.")
+            raise ManifoldError(f"This run has no seed {seed!r}. Its seeds are {', '.join(map(str, self.seeds))}.")
         index = self.seeds.index(seed)
         params, losses = jax.tree.map(lambda a: a[index : index + 1], (self.params, self.losses))
-        return Run(params, losses, dataclasses.replace(self.settings, seeds=(seed,)), self.stage)
+        return Run(params, losses, dataclasses.replace(self.settings, seeds=(self.seeds[index],)), self.stage)
 
     def seed_params(self, seed: int) -> Mapping[str, Any]:
         """One seed's parameters, for `run.model.apply`."""
@@ -103,6 +103,8 @@ class Run(struct.PyTreeNode):
 
     def with_code(self, h: Float[ArrayLike, "..."], feature: str, z: Float[ArrayLike, "... 3"]) -> Array:
         """`h` with a feature's channels set to `z` plus the offset."""
+        if jnp.shape(h)[-1:] != (self.settings.width,):
+            raise ManifoldError(f"Got shape {jnp.shape(h)} for a layer of width {self.settings.width}. Use `hidden`.")
         return self.site(feature).with_code(h, z)
 
 

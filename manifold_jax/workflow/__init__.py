@@ -25,9 +25,9 @@ def train(
 ) -> Run:
     """Train one recipe from scratch, and save and score it in `out`. `options` are the fields of `Options`."""
     stage = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
-    return climb(*plan(data, plant, [stage], Options(**options)), Path(out).expanduser())
+    return climb(*plan(data, plant, [stage], Options.of(options)), Path(out).expanduser())
 
 
 def ladder(data: Dataset, plant: Mapping[str, str | Geometry], out: str | os.PathLike, **options: Any) -> Run:
     """Train, save and score every stage of the ladder in `out`, and return the last."""
-    return climb(*plan(data, plant, recipes.LADDER, Options(**options)), Path(out).expanduser())
+    return climb(*plan(data, plant, recipes.LADDER, Options.of(options)), Path(out).expanduser())

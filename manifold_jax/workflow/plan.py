@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,11 @@ class Options:
     width: int | None = None  # of every hidden layer; by default 64, or more if the labels or shapes need it
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
 
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> "Options":
+        """From keyword arguments, which may be NumPy's numbers."""
+        return Options(**{name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()})
+
     def __post_init__(self) -> None:
         for name, (least, most) in LIMITS.items():
             value = getattr(self, name)
@@ -54,11 +60,14 @@ def plan(
     data: Dataset, plant: Mapping[str, str | Geometry], stages: Sequence[Stage], options: Options
 ) -> tuple[Settings, Dataset]:
     """The settings of a run, and its data with the texts embedded."""
-    if not plant:
-        raise ManifoldError("Nothing is planted. Name a label and a shape, such as {'country': 'sphere'}.")
+    if not isinstance(data, Dataset):
+        raise ManifoldError(f"Cannot train on a {type(data).__name__}. Pass it through mj.load_data first.")
+    if not (isinstance(plant, Mapping) and plant):
+        raise ManifoldError(f"Cannot plant {plant!r}. Give each label's shape, as in {{'country': 'sphere'}}.")
+    columns = pick(data.label_names, [data.label_names[data.column(label)] for label in plant])
     sites = tuple(
         Site(data.label_names[column], column, parse_geometry(shape), 3 * index)
-        for index, (column, shape) in enumerate(zip(pick(data.label_names, list(plant)), plant.values(), strict=True))
+        for index, (column, shape) in enumerate(zip(columns, plant.values(), strict=True))
     )
     for site in sites:
         _check_classes(data, site)
