@@ -47,7 +47,9 @@ ENTRIES = {
 }
 KEPT = {"train": "run", "export": "export", "challenge make": "challenge"}
 CALL = """
-import time, jax, manifold_jax as mj, manifold_jax.workflow, manifold_jax.challenge
+import time, jax, manifold_jax as mj
+from manifold_jax import *
+from manifold_jax.challenge import *
 PLANT = dict(country="sphere")
 {needs}
 for OUT in "out-first", "out-second":
