@@ -1,6 +1,7 @@
 """The `manifold-jax` command."""
 
 import gc
+import io
 import logging
 import os
 import signal
@@ -15,6 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Without `argv`, the process is taken to be the command's own."""
     if argv is None:
         gc.set_threshold(100_000)  # imports and tracing make many objects and little garbage
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a label's name may not fit the terminal's encoding
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, _stop)
     arguments = vars(parser().parse_args(argv))
