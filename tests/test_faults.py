@@ -37,11 +37,15 @@ def home(data, tmp_path_factory):
     return home
 
 
+def environment(home):
+    return os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache"), "HF_HUB_OFFLINE": "1"}
+
+
 def command(home, out, name="nothing", signal=0, first=""):
     arguments = ["train", "--data", "rows.npz", "--plant", "a=sphere", "--steps", "100", "--batch-size", "16"]
     return subprocess.run(
         [sys.executable, "-c", first + SIGNAL_AT_RENAME, name, str(int(signal)), *arguments, "--out", out],
-        env=os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache"), "HF_HUB_OFFLINE": "1"},
+        env=environment(home),
         cwd=home,
         capture_output=True,
         text=True,
@@ -81,8 +85,7 @@ def test_a_closed_pipe_is_not_a_failed_audit(home):
     read, write = os.pipe()
     os.close(read)
     arguments = [sys.executable, "-m", "manifold_jax", "audit", home / "whole"]
-    environment = os.environ | {"MANIFOLD_JAX_CACHE": str(home / "cache")}
-    done = subprocess.run(arguments, env=environment, stdout=write, stderr=subprocess.PIPE)
+    done = subprocess.run(arguments, env=environment(home), stdout=write, stderr=subprocess.PIPE)
     os.close(write)
     assert (done.returncode, done.stderr) == (141, b"")
 
@@ -115,8 +118,7 @@ def test_a_read_only_run_can_be_read_and_a_write_gives_one_message(home, tmp_pat
     def export(out):
         bound = ["setpriv", "--bounding-set", "-dac_override"] * (os.geteuid() == 0)  # permissions do not bind root
         arguments = [*bound, sys.executable, "-m", "manifold_jax", "export", shelf / "run", "--out", out]
-        environment = os.environ | {"MANIFOLD_JAX_CACHE": str(shelf / "cache")}
-        return subprocess.run(arguments, env=environment, capture_output=True, text=True)
+        return subprocess.run(arguments, env=environment(shelf), capture_output=True, text=True)
 
     done = export(tmp_path / "out")
     assert (done.returncode, done.stderr) == (0, "")

@@ -12,7 +12,7 @@ from manifold_jax.audit.results import Audit, SeedAudit, worst
 from manifold_jax.audit.reverse import reverse_leak
 from manifold_jax.audit.sample import Sample, plain_model
 from manifold_jax.audit.use import swaps
-from manifold_jax.audit.verdict import LEAVE_OUT, SPELLED_OUT, excused, judge, run_summary, seed_summary
+from manifold_jax.audit.verdict import excused, first_remedy, judge, run_summary, seed_summary
 from manifold_jax.data import Dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import live_channels, shape_metrics
@@ -43,7 +43,7 @@ def audit_run(run: Run | str | os.PathLike, data: Dataset | None = None, split: 
 
 def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndarray]) -> SeedAudit:
     site, y = sample.site, sample.y
-    seen, unseen = (np.asarray(run.hidden(split.vectors))[0] for split in (sample.train, sample.held_out))
+    seen, unseen = sample.layers(run)
     seen_code, code = (np.asarray(site.code(h)) for h in (seen, unseen))
     leaks, (use, flips) = sample.leaks(seen, unseen), swaps(run, sample, unseen)
     (mean_auc, target_auc), (plain_mean_auc, plain_target_auc) = sample.task_aucs(run), sample.plain_aucs
@@ -60,8 +60,7 @@ def _examine(run: Run, sample: Sample, nulls: dict[tuple[str, str, str], np.ndar
         "mean_auc": (mean_auc, plain_mean_auc),
         "surface_coverage": (sample.surface_coverage(code), sample.anchor_coverage),
     }
-    remedy = None if run.settings.stage(run.stage).architecture.gate else "Use the sealed recipe."
-    remedy = LEAVE_OUT if sample.floor[0] >= SPELLED_OUT else remedy
+    remedy = first_remedy(sample.floor, sealed=bool(run.settings.stage(run.stage).architecture.gate))
     checks = [judge(name, *pair, int(np.bincount(y).min()), remedy) for name, pair in compared.items()]
     health = {
         "mean_auc": mean_auc[0],

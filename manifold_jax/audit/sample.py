@@ -79,6 +79,10 @@ class Sample:
         seen, unseen = (np.delete(split.labels, self.site.column, axis=1) for split in (self.train, self.held_out))
         return largest(*probe(PROBES, seen, self.train_y, unseen, self.bootstrap).values())
 
+    def layers(self, run: Run) -> list[np.ndarray]:
+        """One seed's layer on the training rows and on the held-out ones."""
+        return [np.asarray(run.hidden(split.vectors))[0] for split in (self.train, self.held_out)]
+
     def leaks(self, seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str, str], np.ndarray]:
         """Every probe's AUC on a layer, by what it reads, its model and the rows that it is fitted on."""
         parts = {"complement": (PROBES, self.site.channels), "layer": ([LINEAR], [])}
@@ -93,8 +97,7 @@ class Sample:
     def nulls(self, run: Run) -> dict[tuple[str, str, str], np.ndarray]:
         """`leaks`, with the rows shuffled against their labels."""
         rng = np.random.default_rng(0)
-        layers = (np.asarray(run.hidden(split.vectors))[0] for split in (self.train, self.held_out))
-        return self.leaks(*map(rng.permutation, layers))
+        return self.leaks(*map(rng.permutation, self.layers(run)))
 
     def surface_coverage(self, z: jax.Array | np.ndarray) -> np.ndarray:
         return np.asarray(_surface_coverage(self.site, z, self.y, self.bootstrap.weights), float)

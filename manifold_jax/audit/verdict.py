@@ -11,10 +11,6 @@ from manifold_jax.audit.results import FAIL, PASS, UNSURE, Check, SeedAudit, wor
 
 FEWEST_ROWS = 20  # held out, of each class
 SPELLED_OUT = 0.99  # a floor this high says that the other labels are this one in another form
-LEAVE_OUT = (
-    "The other labels spell this one out, so no network that predicts them can hide it. "
-    "Leave out those that do, such as the other categories of its column, with --labels."
-)
 
 
 class Rule(NamedTuple):
@@ -52,6 +48,16 @@ def excused(floor: np.ndarray) -> np.ndarray:
     if floor[0] >= SPELLED_OUT:
         return constant(0.5)
     return np.minimum(floor, (1 + floor) / 2 - RULES["complement_probe"].margin)
+
+
+def first_remedy(floor: np.ndarray, sealed: bool) -> str | None:
+    """What to put right before any rule's own advice can help."""
+    if floor[0] >= SPELLED_OUT:
+        return (
+            "The other labels spell this one out, so no network that predicts them can hide it. "
+            "Leave out those that do, such as the other categories of its column, with --labels."
+        )
+    return None if sealed else "Use the sealed recipe."
 
 
 def judge(name: str, draws: np.ndarray, reference: np.ndarray, rows: int, remedy: str | None) -> Check:

@@ -43,9 +43,10 @@ class Public(NamedTuple):
 
     def interchange(self, basis: np.ndarray, split: str) -> tuple[float, float]:
         """With a subspace swapped between classes: the share of predictions that follow, and of others that flip."""
-        x, y = self.data.splits[split].vectors, self.data.splits[split].labels[:, self.target]
+        rows = self.data.split(split)
+        x, y = rows.vectors, rows.labels[:, self.target]
         base, donor = balanced_pairs(y)
-        before, after = (tail_logits(self.tail, rows) > 0 for rows in (x[base], swapped(x[base], x[donor], basis)))
+        before, after = (tail_logits(self.tail, layer) > 0 for layer in (x[base], swapped(x[base], x[donor], basis)))
         flips = other_flips(before != after, self.target)
         return float(np.mean(after[:, self.target] == y[donor])), float(flips.mean())
 
