@@ -112,6 +112,13 @@ def test_truncation_is_counted_with_a_cold_and_a_warm_cache(caplog):
     assert caplog.messages == 2 * ["2 of 3 texts were truncated to the encoder's limit of 256 tokens."]
 
 
+def test_the_short_name_shares_the_vectors_the_cache_and_the_record(tmp_path):
+    np.testing.assert_array_equal(mj.embed(SHORT, "all-MiniLM-L6-v2"), mj.embed(SHORT))
+    assert [path.name for path in (tmp_path / "cache").iterdir()] == ["vectors-81985a58bd458aa4f5e0f7ef.sqlite"]
+    split = Split(np.zeros((1, 1), np.uint8), ("a",))
+    assert embed_dataset(Dataset("toy", ("a",), split, split, split), "all-MiniLM-L6-v2").encoder == DEFAULT_ENCODER
+
+
 def test_no_texts():
     assert mj.embed([]).shape == (0, 384)
 
@@ -152,7 +159,7 @@ def no_network(event, arguments):
         raise SystemExit("used the network")
 sys.addaudithook(no_network)
 import manifold_jax as mj
-mj.embed(["a text"])
+mj.embed(["a text"], "all-MiniLM-L6-v2")
 print(json.dumps([name for name in ("jax", "transformers", "torch") if sys.modules.get(name)]))"""
     cold, warm = python(code), python(code)
     assert (cold.returncode, warm.returncode) == (0, 0), cold.stderr + warm.stderr

@@ -26,13 +26,17 @@ def encode(weights: Weights, batch: Batch, settings: Settings) -> Float[Array, "
     same_text = batch.segments[:, :, None] == batch.segments[:, None, :]
     x, _ = jax.lax.scan(lambda x, layer: (_layer(layer, x, same_text, settings), None), x, weights["layers"])
 
+    if settings.normalise_tokens:
+        x = _unit(x)
     if settings.pooling == "cls":
         segments = jnp.where(positions == 0, segments, -1)
     total = partial(jax.ops.segment_sum, segment_ids=segments, num_segments=len(x))  # drops segment -1
     pooled = total(x) / jnp.maximum(total(jnp.ones_like(x[:, :1])), 1)
-    if settings.normalise:
-        pooled /= jnp.maximum(jnp.linalg.norm(pooled, axis=-1, keepdims=True), 1e-12)
-    return pooled
+    return _unit(pooled) if settings.normalise else pooled
+
+
+def _unit(x: Float[Array, "n width"]) -> Float[Array, "n width"]:
+    return x / jnp.maximum(jnp.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
 
 
 def _layer(

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from manifold_jax.data.dataset import Dataset
 from manifold_jax.encoder import cache
-from manifold_jax.encoder.settings import DEFAULT_ENCODER
+from manifold_jax.encoder.names import DEFAULT_ENCODER, encoder_name
 from manifold_jax.encoder.source import Source, find_source
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import cache_folder
@@ -54,9 +54,7 @@ def embed_dataset(dataset: Dataset, encoder: str | Path = DEFAULT_ENCODER) -> Da
         ends.append(len(texts))
     parts = np.split(embed(texts, encoder), ends[:-1])
     filled = {name: replace(pending[name], x=x) for name, x in zip(pending, parts, strict=True)}
-    folder = Path(encoder).expanduser()
-    name = str(folder.resolve() if folder.is_dir() else encoder)
-    return Dataset(dataset.source, dataset.label_names, **(dataset.splits | filled), encoder=name)
+    return Dataset(dataset.source, dataset.label_names, **(dataset.splits | filled), encoder=encoder_name(encoder))
 
 
 def _entries(source: Source, texts: list[str]) -> Iterator[cache.Entry]:

@@ -9,7 +9,9 @@ import safetensors
 import safetensors.numpy
 
 from manifold_jax.encoder.bert import Weights
-from manifold_jax.encoder.source import WEIGHTS, Source
+from manifold_jax.encoder.files import Files
+from manifold_jax.encoder.settings import WEIGHTS
+from manifold_jax.encoder.source import Source
 from manifold_jax.errors import ManifoldError
 
 # Our name for each affine map of a layer, and the checkpoint's maps that it joins side by side.
@@ -36,7 +38,7 @@ def load_weights(source: Source) -> Weights:
 
     try:
         tensors = {
-            name.removeprefix("bert."): tensor.astype(np.float32, copy=False)
+            _stock_name(name): tensor.astype(np.float32, copy=False)
             for name, tensor in safetensors.numpy.load_file(path).items()
         }
         weights = {
@@ -46,11 +48,19 @@ def load_weights(source: Source) -> Weights:
             "norm": (tensors["embeddings.LayerNorm.weight"], tensors["embeddings.LayerNorm.bias"]),
             "layers": {name: (stack(parts, "weight"), stack(parts, "bias")) for name, parts in LAYER.items()},
         }
-    except (OSError, KeyError, safetensors.SafetensorError) as error:
+        positions, width = tensors["embeddings.position_embeddings.weight"].shape
+        if positions < source.settings.limit or width != source.settings.width:
+            raise ValueError(f"{positions} positions of width {width}, against its config.json")
+    except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise ManifoldError(
             f"{path} does not hold the weights of this BERT ({error!r}). Download or save the model again."
         ) from error
     return jax.device_put(weights)
+
+
+def _stock_name(name: str) -> str:
+    """A model with a head puts its BERT under a prefix, and one converted from TensorFlow has gamma and beta."""
+    return name.removeprefix("bert.").replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
 
 def load_tokenizer(source: Source) -> Any:
@@ -67,8 +77,13 @@ def load_tokenizer(source: Source) -> Any:
             f"Cannot read the tokenizer in {source.folder} ({error}). Download or save the model again."
         ) from error
     backend = tokenizer.backend_tokenizer
+    files, limit = Files(source.folder, str(source.folder)), source.settings.limit
+    if limit < backend.num_special_tokens_to_add(False):  # nothing would be truncated
+        files.refuse(f"a limit of {limit}, with no room for its special tokens")
     backend.no_padding()
-    backend.enable_truncation(source.settings.limit, direction=tokenizer.truncation_side)
+    backend.enable_truncation(limit, direction=tokenizer.truncation_side)
+    if "token_type_ids" in tokenizer.model_input_names and any(backend.encode("a").type_ids):
+        files.refuse("a tokenizer that gives token types, but only 0 is supported")
     return backend
 
 
