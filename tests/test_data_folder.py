@@ -59,11 +59,11 @@ def test_forms_of_a_labels_column(tmp_path, cells):
     assert load_data(tmp_path, labels=["long", "urgent"]).test.labels.tolist() == [[1, 0], [0, 1], [0, 0]]
 
 
-def test_choosing_labels_skips_columns_that_are_none(tmp_path):
-    folder(tmp_path, "text,id,spam\na,k1,0\nb,k2,1\n")
-    (tmp_path / "test.csv").write_text("text,id,spam\nc,k3,1\n")
+def test_only_the_chosen_columns_have_to_be_valid(tmp_path):
+    folder(tmp_path, "text,long,spam\na,1,0\nb,0,1\n")
+    (tmp_path / "test.csv").write_text("text,long,spam\nc,2,1\n")
     assert load_data(tmp_path, labels=["spam"]).test.labels.tolist() == [[1]]
-    with pytest.raises(ManifoldError, match=r"row 2, column 'id'.*not a label"):
+    with pytest.raises(ManifoldError, match=r"row 2, column 'long'.*not a label"):
         load_data(tmp_path)
 
 
@@ -94,7 +94,7 @@ GOOD = '{"text": "a", "labels": [0, 0, 1]}\n' * 2
         (".jsonl", GOOD + '{"text": "b",', "row 3, character 14: malformed JSON"),
         (".jsonl", GOOD + "[1]", "row 3: this is not a JSON object"),
         (".jsonl", GOOD + '{"text": "b", "Text": "c"}', "row 3: the key 'text' occurs twice"),
-        (".jsonl", GOOD + '{"text": ["b"]}', "row 3, column 'text': .* is not a text"),
+        (".jsonl", GOOD + '{"text": ["b"], "labels": [0, 0, 1]}', "row 3, column 'text': .* is not a text"),
         (".jsonl", GOOD + '{"text": "b"}', "row 3, column 'labels': the label is missing"),
         (".jsonl", GOOD + '{"text": "b", "labels": [0, 1]}', "row 3, column 'labels': there are 2 values"),
         (".jsonl", GOOD + '{"text": "b", "labels": [0, 2, 1]}', "row 3, column 'labels': value 2, '2'"),
@@ -111,9 +111,8 @@ def test_bad_rows_are_named(tmp_path, suffix, content, message):
     [
         ("test.jsonl", None, "has no test file"),
         ("train.csv", CLEAN, "several train files"),
-        ("validation.xlsx", "", "Cannot read the format"),
+        ("validation.ods", "", "Cannot read the format"),
         ("test.jsonl", '{"text": "a", "spam": 1}', "test.jsonl has no column 'labels'"),
-        ("feature_names.json", None, "feature_names.json is missing"),
         ("feature_names.json", "[spam]", "row 1, character 2: malformed JSON"),
         ("feature_names.json", '{"spam": 0}', "not a list of names"),
         ("feature_names.json", '["a", "b", "A"]', "names a label twice"),

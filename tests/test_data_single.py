@@ -26,6 +26,7 @@ def contents(data):
         ("a.TSV", lambda frame, path: frame.rename(columns=str.upper).to_csv(path, sep="\t", index=False)),
         ("a.jsonl", lambda frame, path: frame.to_json(path, orient="records", lines=True)),
         ("a.parquet", lambda frame, path: frame.astype({"kind": "category"}).set_index(N**2).to_parquet(path)),
+        ("a.xlsx", lambda frame, path: frame.to_excel(path)),
     ],
 )
 def test_every_format_gives_the_data_frames_result(tmp_path, name, save):

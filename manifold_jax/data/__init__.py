@@ -20,8 +20,9 @@ __all__ = ["SPLITS", "Dataset", "Request", "Split", "load_data"]
 def load_data(source: Any = None, **options: Any) -> Dataset:
     """Rows and their labels in three splits. `options` are the fields of `Request`.
 
-    `source` is a file, a folder of splits, a data frame, a dict of arrays (`x` or `texts`, `labels`, `label_names`),
-    the string "bluedot" (downloaded once), or None for the built-in corpus. Bad input raises `ManifoldError`.
+    `source` is a file, a folder of splits, a data frame (pandas, Polars or Arrow), a dict of arrays (`x` or `texts`,
+    `labels`, `label_names`), the string "bluedot" (downloaded once), or None for the built-in corpus. Bad input raises
+    `ManifoldError`.
     """
     request = Request(**options)
     if source is None:
@@ -33,8 +34,8 @@ def load_data(source: Any = None, **options: Any) -> Dataset:
     if isinstance(source, Mapping):
         names, part = from_arrays("The dict of arrays", source, request)
         return request.dataset("arrays", names, {"train": part})
-    if hasattr(source, "columns"):
-        return request.dataset("data frame", *from_tables({"train": read_frame(source)}, request, request.label_names))
+    if hasattr(source, "__len__") and hasattr(source, "columns"):
+        return from_tables("data frame", {"train": read_frame(source, request)}, request)
     raise ManifoldError(
         f"Cannot read data from a {type(source).__name__}. Give a path, a data frame, or a dict such as "
         "{'x': vectors, 'labels': labels, 'label_names': names}."

@@ -1,6 +1,7 @@
 """One file, or a folder with one for each split, to a dataset."""
 
 import json
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,14 +18,17 @@ from manifold_jax.data.labelled import from_tables, has_lists
 from manifold_jax.data.npz import read_npz
 from manifold_jax.data.request import Request
 from manifold_jax.data.splitting import Part
-from manifold_jax.data.table import column_name
+from manifold_jax.data.workbook import read_workbook
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import read_text
+
+log = logging.getLogger(__name__)
 
 _READERS = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), read_delimited),
     **dict.fromkeys((".jsonl", ".ndjson"), read_jsonl),
     ".parquet": read_parquet,
+    ".xlsx": read_workbook,
 }
 _FORMATS = (*_READERS, ".npz")
 _LAYOUT = f"a train file and a test file, named like train.csv and ending in one of {', '.join(_FORMATS)}"
@@ -44,14 +48,10 @@ def read_path(path: Path, request: Request) -> Dataset:
     if any(file.suffix.lower() == ".npz" for file in paths.values()):
         return request.dataset(source, *_vectors(paths, request))
 
-    text = column_name(request.text_column)
-    tables = {split: _READERS[file.suffix.lower()](file, text) for split, file in paths.items()}
-    known = request.label_names or (_names(files[NAMES_FILE]) if has_lists(tables) and NAMES_FILE in files else None)
-    maybe_bluedot = bluedot.has_texts({split: table.texts(text) for split, table in tables.items() if table.rows})
-    names, parts = from_tables(tables, replace(request, labels=None) if maybe_bluedot else request, known)
-    if maybe_bluedot and bluedot.has_labels(names, [part.rows.labels for part in parts.values()]):
-        source = bluedot.SOURCE
-    return request.dataset(source, names, parts)
+    tables = {split: _READERS[file.suffix.lower()](file, request) for split, file in paths.items()}
+    if has_lists(tables) and NAMES_FILE in files and not request.label_names:
+        request = replace(request, label_names=_names(files[NAMES_FILE]))
+    return from_tables(source, tables, request)
 
 
 def _vectors(paths: Mapping[str, Path], request: Request) -> tuple[tuple[str, ...], dict[str, Part]]:
@@ -79,6 +79,10 @@ def _split_files(folder: Path, files: dict[str, Path]) -> dict[str, Path]:
         stems = (split, "val", "valid", "dev") if split == "validation" else (split,)
         named = [path for path in files.values() if path.stem.lower() in stems and path.suffix]
         readable = [path for path in named if path.suffix.lower() in _FORMATS]
+        if exports := [path for path in readable if path.suffix.lower() != ".xlsx"]:
+            for workbook in set(readable).difference(exports):
+                log.warning("%s is not read, because %s lies beside it.", workbook, exports[0].name)
+            readable = exports
         if len(readable) > 1:
             listed = " and ".join(path.name for path in readable)
             raise ManifoldError(f"{folder} has several {split} files: {listed}. Keep one.")

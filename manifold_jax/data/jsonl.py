@@ -3,13 +3,15 @@
 import json
 from pathlib import Path
 
-from manifold_jax.data.table import Table, column_name, read_rows
+from manifold_jax.data.limits import check_size
+from manifold_jax.data.request import Request
+from manifold_jax.data.table import Table, column_name, read_rows, trimmed
 from manifold_jax.errors import ManifoldError
 
 _REMEDY = 'Write one JSON object a line, such as {"text": "Hello.", "labels": [0, 1]}.'
 
 
-def read_jsonl(path: Path, text_column: str) -> Table:
+def read_jsonl(path: Path, request: Request) -> Table:
     rows, numbers = [], []
     # Not splitlines(): JSON allows U+2028 and its like inside a string.
     for number, line in enumerate(read_rows(path).split("\n"), start=1):
@@ -27,7 +29,9 @@ def read_jsonl(path: Path, text_column: str) -> Table:
             raise ManifoldError(f"{path}, row {number}: this is not a JSON object. {_REMEDY}")
         rows.append(row)
         numbers.append(number)
-    return Table(str(path), tuple(dict.fromkeys(key for row in rows for key in row)), rows, numbers)
+    columns = dict.fromkeys(key for row in rows for key in row)
+    check_size(path, "columns", len(columns))
+    return Table(str(path), {name: trimmed(row.get(name) for row in rows) for name in columns}, numbers)
 
 
 def _record(pairs: list[tuple[str, object]]) -> dict[str, object]:

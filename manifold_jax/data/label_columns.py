@@ -1,80 +1,59 @@
 """Labels from tables that give each label, or each categorical choice, a column of its own."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from manifold_jax.data import values
+from manifold_jax.data import bookkeeping, values
+from manifold_jax.data.column import FILL, LEAVE_OUT, Column
 from manifold_jax.data.limits import check_size
-from manifold_jax.data.table import Table
+from manifold_jax.data.request import Request
+from manifold_jax.data.table import Table, check_filled
+from manifold_jax.data.usage import Labels, describe_unused
 from manifold_jax.errors import ManifoldError
 
-_LEAVE_OUT = "If this column is not a label, delete it or choose the labels to use (`labels`, --labels)."
 
-
-def from_columns(
-    tables: Sequence[Table], wanted: Sequence[str] | None, others: Collection[str | None]
-) -> tuple[tuple[str, ...], list[np.ndarray]]:
-    """The label names, and a matrix for each table. Only the columns of wanted labels have to be valid."""
-    columns = dict.fromkeys(column for table in tables for column in table.columns if column not in others)
-    if not columns:
-        raise ManifoldError(f"{tables[0].origin} has no label column. Add a column of 0 and 1 for each label.")
-    labels = [(column, category) for column in columns for category in _categories(tables, column)]
-    names = [column if category is None else f"{column}:{category}" for column, category in labels]
+def from_columns(tables: Sequence[Table], request: Request) -> Labels:
+    """Bookkeeping is left out unless the request names it. Only the columns of wanted labels have to be valid."""
+    origin = tables[0].origin
+    headers = dict.fromkeys(name for table in tables for name in table.columns if name not in request.roles)
+    columns = {name: Column(name, tables) for name in headers}
+    reasons = {name: reason for name, column in columns.items() if (reason := bookkeeping.reason(column))}
+    for name in values.owners(request.named, columns):
+        _check_named(columns[name], reasons.pop(name, None))
+    offered = [(name, label) for name, column in columns.items() if name not in reasons for label in column.labels]
+    if not offered:
+        raise _none_left(origin, columns, reasons)
+    names = [label for _, label in offered]
     if len(values.categories(names)) < len(names):
-        raise ManifoldError(f"{tables[0].origin}: two labels share a name: {', '.join(names)}. Rename one.")
-    picked = values.pick(names, wanted)
-    check_size(tables[0].origin, "labels", len(picked))
-    return tuple(names[i] for i in picked), [_matrix(table, [labels[i] for i in picked]) for table in tables]
+        raise ManifoldError(f"{origin}: two labels share a name: {', '.join(names)}. Rename one.")
+    request.refuse_unused(origin, {}, names)
+    picked = [offered[position] for position in values.pick(names, request.labels)]
+    check_size(origin, "labels", len(picked))
+    used = dict.fromkeys((name for name, _ in picked), "label")
+    unused = {name: reasons.get(name, "not among the chosen labels") for name in columns if name not in used}
+
+    check_filled(tables, request.roles | used, LEAVE_OUT)
+    found: dict[str, np.ndarray] = {}
+    for column in map(columns.__getitem__, used):
+        column.check()
+        found.update(zip(column.labels, column.matrix().T, strict=True))
+    matrix = np.stack([found[label] for _, label in picked], axis=1).view(np.uint8)
+    return Labels(tuple(label for _, label in picked), matrix, unused)
 
 
-def _categories(tables: Sequence[Table], column: str) -> Sequence[str | None]:
-    """The values of a categorical column. [None] stands for a column that has to hold 0 and 1."""
-    cells = (cell for table in tables if column in table.columns for cell in table.cells(column))
-    counts = Counter(str(cell) for cell in cells if not values.is_missing(cell))
-    named = sum(count for word, count in counts.items() if values.is_name(word))
-    numbered = sum(count for word, count in counts.items() if (values.whole(word) or 0) > 1)
-    rows = counts.total()
-    if 2 * named <= rows and (numbered < max(5, rows / 10) or 5 * len(counts) > rows):  # a stray 2 is a slip
-        return [None]
-    found = values.categories(values.word(word) for word in counts.elements())
-    return [None] if len(found) > values.MAX_CATEGORIES or len(found) == rows else found
-
-
-def _matrix(table: Table, labels: list[tuple[str, str | None]]) -> np.ndarray:
-    words = {column: _words(table, column) for column in dict.fromkeys(column for column, _ in labels)}
-    matrix = np.zeros((len(table.rows), len(labels)), np.uint8)
-    for position, (column, category) in enumerate(labels):
-        if category is None:
-            matrix[:, position] = _flags(table, column, words[column])
-        else:
-            chosen = values.key(category)
-            matrix[:, position] = [word == chosen for word in words[column]]
-    return matrix
-
-
-def _words(table: Table, column: str) -> list[str]:
-    cells = table.cells(column)
-    for index, cell in enumerate(cells):
-        if values.is_missing(cell):
-            written = "" if cell is None else f"{cell!r} says that "
-            raise table.error(index, column, f"{written}{values.MISSING} {_LEAVE_OUT}")
-        if isinstance(cell, list | dict):
-            raise table.error(
-                index, column, f"{cell!r:.60} is not one value. Lists go in a column 'labels'. {_LEAVE_OUT}"
-            )
-    return [values.key(values.word(cell)) for cell in cells]
-
-
-def _flags(table: Table, column: str, words: list[str]) -> list[bool]:
-    flags = [values.flag(word) for word in words]
-    if None in flags:
-        index = flags.index(None)
-        raise table.error(
-            index,
-            column,
-            f"{table.rows[index][column]!r:.60} is not 0 or 1. Write 0 or 1, or fill the column with the "
-            f"names of up to {values.MAX_CATEGORIES} categories that recur. {_LEAVE_OUT}",
+def _check_named(column: Column, reason: str | None) -> None:
+    if reason and not column.readable:
+        raise ManifoldError(
+            f"{column.tables[0].origin}: column {column.name!r} cannot be a label, because it holds {reason}. "
+            f"{FILL} Or name another column."
         )
-    return [flag == 1 for flag in flags]
+    column.check()
+
+
+def _none_left(origin: str, columns: dict[str, Column], reasons: dict[str, str]) -> ManifoldError:
+    usable = [name for name, column in columns.items() if column.readable and not column.missing]
+    return ManifoldError(
+        f"{origin} has no label column.{describe_unused(reasons)} Add a column of 0 and 1, or of categories."
+        + (f" To use a column all the same, name it: --labels {usable[0]} (`labels`)." if usable else "")
+    )

@@ -1,92 +1,158 @@
 """Labels from a `labels` column: one 0 or 1 for each label, or the ids or names of those that apply."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
-from manifold_jax.data import values
+from manifold_jax.data import bookkeeping, values
+from manifold_jax.data.column import Column, check_labelled
 from manifold_jax.data.limits import check_size
-from manifold_jax.data.table import LABELS, Table
+from manifold_jax.data.request import Request
+from manifold_jax.data.table import LABELS, Table, check_filled
+from manifold_jax.data.usage import Labels
 from manifold_jax.errors import ManifoldError
 
 NAMES_FILE = "feature_names.json"
+_NAME_THEM = f'put their names in order in {NAMES_FILE} beside the data, as in ["spam", "urgent"] (`label_names`)'
+
+Row = tuple[str, ...]  # the items of a cell
+Form = Callable[[Row], list[int]]  # from a row to the positions of the labels that apply
 
 
-def from_lists(tables: Sequence[Table], names: Sequence[str] | None) -> tuple[tuple[str, ...], list[np.ndarray]]:
-    """The label names, and a matrix for each table. All tables are read in the form that most rows have."""
-    lists = [_lists(table) for table in tables]
-    rows = [row for table in lists for row in table]
-    names = names or _names_in(rows, tables[0])
-    check_size(tables[0].origin, "labels", len(names))
-    vectors = 2 * sum(_is_vector(row, len(names)) for row in rows) >= len(rows)
-    ids = {values.key(name): position for position, name in enumerate(names)}
-    matrices = []
+def from_lists(tables: Sequence[Table], request: Request) -> Labels:
+    """All tables are read in the form that most rows have."""
+    check_filled(tables, request.roles | {LABELS: "label"}, "Where no label applies, write [].")
+    lists = [[_row(cell) for cell in table.cells(LABELS)] for table in tables]
+    rows = Counter(row for table in lists for row in table)
+    known = request.label_names or _stored_names(tables)
     for table, table_rows in zip(tables, lists, strict=True):
-        matrix = np.zeros((len(table_rows), len(names)), np.uint8)
-        for index, row in enumerate(table_rows):
-            try:
-                matrix[index, _from_vector(row, len(names)) if vectors else _from_ids(row, ids)] = 1
-            except ManifoldError as error:
-                raise table.error(index, LABELS, str(error)) from None
-        matrices.append(matrix)
-    return tuple(names), matrices
+        if "-1" not in (known or ()):
+            check_labelled(table, LABELS, [row[0] if len(row) == 1 else "" for row in table_rows])
+    names, form = (known, _form(rows, known)) if known else _unnamed(rows, tables[0].origin)
+    check_size(tables[0].origin, "labels", len(names))
+    matrix = np.zeros((len(rows), len(names)), np.uint8)
+    for position, row in enumerate(rows):
+        try:
+            matrix[position, form(row)] = 1
+        except ManifoldError as error:
+            table, table_rows = next(pair for pair in zip(tables, lists, strict=True) if row in pair[1])
+            raise table.error(table_rows.index(row), LABELS, str(error)) from None
+    positions = {row: position for position, row in enumerate(rows)}
+    matrix = matrix[[positions[row] for table in lists for row in table]]
+    return Labels(tuple(names), matrix, _unused(tables, request))
 
 
-def _lists(table: Table) -> list[list[str]]:
-    lists = []
-    for index, cell in enumerate(table.cells(LABELS)):
-        if values.is_missing(cell):
-            raise table.error(index, LABELS, f"{values.MISSING} Where no label applies, write [].")
-        lists.append([str(item).strip() for item in cell] if isinstance(cell, list) else _items(str(cell)))
-    return lists
+def _unused(tables: Sequence[Table], request: Request) -> dict[str, str]:
+    others = dict.fromkeys(name for table in tables for name in table.columns if name not in (LABELS, *request.roles))
+    return {
+        name: bookkeeping.SPLIT
+        if bookkeeping.reason(Column(name, tables)) == bookkeeping.SPLIT
+        else f"not read unless the column {LABELS!r} is deleted"
+        for name in others
+    }
 
 
-def _items(cell: str) -> list[str]:
+def _row(cell: object) -> Row:
+    return tuple(str(item).strip() for item in cell) if isinstance(cell, list) else _items(str(cell))
+
+
+@lru_cache(4096)
+def _items(cell: str) -> Row:
     """The items of "2,3", "[2, 3]", "[2 3]" or "['joy', 'mild fear']"."""
     inner = cell.strip("[]").strip()
     spaced = inner.split()
     if not any(map(values.is_name, spaced)) and not re.search("[,;|]", inner):
-        return spaced
-    return [item.strip().strip("'\"") for item in re.split("[,;|]", inner)]
+        return tuple(spaced)
+    return tuple(item.strip().strip("'\"") for item in re.split("[,;|]", inner))
 
 
-def _names_in(rows: list[list[str]], table: Table) -> list[str]:
-    names = values.categories(item for row in rows for item in row if item)
-    if not 0 < len(names) <= values.MAX_CATEGORIES or not all(map(values.is_name, names)):
+def _stored_names(tables: Sequence[Table]) -> tuple[str, ...] | None:
+    stored = {table.id_names: table.origin for table in tables if table.id_names}
+    if len(stored) > 1:
         raise ManifoldError(
-            f"{table.origin} has a column {LABELS!r}, but {NAMES_FILE} is missing. "
-            'Put that file beside it, with the names of the labels in order: ["spam", "urgent"]. '
-            "From Python, pass them as `label_names`."
+            f"{' and '.join(stored.values())} store different names for the ids in {LABELS!r}. "
+            f"If an id means the same label in both, {_NAME_THEM}."
         )
-    return names
+    return next(iter(stored), None)
 
 
-def _is_vector(row: list[str], count: int) -> bool:
+def _form(rows: Counter[Row], names: Sequence[str]) -> Form:
+    if 2 * sum(count for row, count in rows.items() if _is_vector(row, len(names))) >= rows.total():
+        return partial(_from_vector, len(names), f"{NAMES_FILE} names {len(names)} labels", "")
+    ids = {values.key(name): position for position, name in enumerate(names)}
+    by_number = {str(position): position for position in range(len(names))}
+    return partial(_from_ids, by_number | ids, f"Write ids from 0 to {len(ids) - 1}, or: {', '.join(ids)}.")
+
+
+def _is_vector(row: Row, count: int) -> bool:
     """Lists of ids repeat no id, and seldom name every label."""
     return (len(row) == count or len(set(row)) < len(row)) and not all(map(values.is_name, row))
 
 
-def _from_vector(row: list[str], count: int) -> list[int]:
-    if len(row) != count:
+def _unnamed(rows: Counter[Row], origin: str) -> tuple[Sequence[str], Form]:
+    """The labels and the form, where no names are given."""
+    items: Counter[str] = Counter()
+    for row, count in rows.items():
+        items.update(dict.fromkeys(filter(None, row), count))
+    if not items:
+        raise ManifoldError(f"{origin}: no row of the column {LABELS!r} has a label. Write ids or names in it.")
+    named = Counter({item: count for item, count in items.items() if values.is_name(item)})
+    if 2 * named.total() <= items.total():
+        return _numbered(rows, items, origin)
+    names = values.categories(named)
+    if len(names) > values.MAX_CATEGORIES:
         raise ManifoldError(
-            f"there are {len(row)} values, but {NAMES_FILE} names {count} labels. Give one 0 or 1 for each."
+            f"{origin}: the column {LABELS!r} holds {len(names):,} different names. If all are labels, "
+            f"{_NAME_THEM}. If not, rename the column."
         )
+    ids = {values.key(name): position for position, name in enumerate(names)}
+    return names, partial(_from_ids, ids, f"Most rows hold names. Write names in all, or {_NAME_THEM}.")
+
+
+def _numbered(rows: Counter[Row], items: Counter[str], origin: str) -> tuple[Sequence[str], Form]:
+    """A label is called after its place in a vector, or after its id."""
+    widths: Counter[int] = Counter()  # how many rows of each length hold only 0 and 1
+    for row, count in rows.items():
+        widths[len(row)] += count * all(values.flag(item) is not None for item in row)
+    width, fitting = widths.most_common(1)[0]
+    numbered = sum(count for item, count in items.items() if (values.whole(item) or 0) > 1)
+    if 2 * fitting >= rows.total():
+        if width > 1:
+            expected = f"most rows have a 0 or 1 for each of {width} labels"
+            advice = " If these are lists of ids, write names in their place."
+            return [f"{LABELS}:{at}" for at in range(width)], partial(_from_vector, width, expected, advice)
+        if set(widths) == {1} and numbered < min(values.fewest_ids(rows.total()), rows.total() / 10):
+            return [LABELS], partial(_from_vector, 1, "", f" If these are the ids of classes, {_NAME_THEM}.")
+    if all(re.fullmatch("[01]+", item) for item in items) and len(longest := max(items, key=len)) > 1:
+        raise ManifoldError(
+            f"{origin}: in the column {LABELS!r}, {longest!r:.60} could be an id, or a 0 or 1 for each of several "
+            "labels. Put spaces between the 0s and 1s, or write names in place of ids."
+        )
+    numbers = sorted({number for item in items if (number := values.whole(item)) is not None})
+    ids = {str(number): position for position, number in enumerate(numbers)}
+    remedy = "Write ids, which are whole numbers from 0 of up to 18 digits, or write names in all rows."
+    return [f"{LABELS}:{number}" for number in numbers], partial(_from_ids, ids, remedy)
+
+
+def _from_vector(count: int, expected: str, advice: str, row: Row) -> list[int]:
+    if len(row) != count:
+        raise ManifoldError(f"there are {len(row)} values, but {expected}. Give one 0 or 1 for each.{advice}")
     flags = [values.flag(item) for item in row]
     if None in flags:
         position = flags.index(None)
-        raise ManifoldError(f"value {position + 1}, {row[position]!r:.60}, is not 0 or 1. Write 0 or 1.")
+        raise ManifoldError(f"value {position + 1}, {row[position]!r:.60}, is not 0 or 1. Write 0 or 1.{advice}")
     return [position for position, flag in enumerate(flags) if flag]
 
 
-def _from_ids(row: list[str], ids: dict[str, int]) -> list[int]:
+def _from_ids(ids: dict[str, int], remedy: str, row: Row) -> list[int]:
     found = []
     for item in row:
-        position = ids.get(values.key(item), values.whole(item))
-        if position is None or position >= len(ids):
-            raise ManifoldError(
-                f"{item!r:.60} is not a label. Write ids from 0 to {len(ids) - 1}, or: {', '.join(ids)}."
-            )
+        position = ids.get(values.key(item), ids.get(values.word(item)))
+        if position is None:
+            raise ManifoldError(f"{item!r:.60} is not a label. {remedy}")
         if position in found:
             raise ManifoldError(
                 f"{item!r} occurs twice, and most rows list the labels that apply. List each label once."

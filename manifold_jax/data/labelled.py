@@ -1,14 +1,18 @@
 """Tables to texts and labels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from manifold_jax.data import values
-from manifold_jax.data.dataset import Split
+import numpy as np
+
+from manifold_jax.data import bluedot, values
+from manifold_jax.data.dataset import Dataset, Split
 from manifold_jax.data.label_columns import from_columns
 from manifold_jax.data.label_lists import from_lists
 from manifold_jax.data.request import Request
 from manifold_jax.data.splitting import Part
-from manifold_jax.data.table import LABELS, Table, column_name
+from manifold_jax.data.table import LABELS, Table
+from manifold_jax.data.usage import Labels, tell
 from manifold_jax.errors import ManifoldError
 
 
@@ -16,27 +20,34 @@ def has_lists(tables: Mapping[str, Table]) -> bool:
     return any(LABELS in table.columns for table in tables.values())
 
 
-def from_tables(
-    tables: Mapping[str, Table], request: Request, known: Sequence[str] | None
-) -> tuple[tuple[str, ...], dict[str, Part]]:
-    """The label names, and each table's rows. `known` names the values of a `labels` column."""
-    listed = list(tables.values())
-    for table in listed:
-        if not table.rows:
+def from_tables(source: str, tables: Mapping[str, Table], request: Request) -> Dataset:
+    """From tables named after their splits."""
+    for table in tables.values():
+        if not table.numbers:
             raise ManifoldError(f"{table.origin} has no rows. Add at least one text with its labels.")
-    text, group = column_name(request.text_column), request.group_by and column_name(request.group_by)
-    texts = [table.texts(text) for table in listed]
-    names, matrices = (
-        from_lists(listed, known) if has_lists(tables) else from_columns(listed, request.labels, (text, group))
-    )
-    return names, {
-        split: Part(table.origin, Split(matrix, rows), _groups(table, group) if group else None)
-        for (split, table), matrix, rows in zip(tables.items(), matrices, texts, strict=True)
+        table.cells(request.text, "Name the column of texts with --text-column.")
+    names, matrix, unused = _labels(tables, request)
+    request.refuse_unused(tables["train"].origin, unused, names)
+    texts = {split: table.texts(request.text) for split, table in tables.items()}
+    if "test" in tables and bluedot.has_texts(texts):
+        every = _labels(tables, replace(request, labels=None, targets=None))
+        source = bluedot.SOURCE if bluedot.has_labels(every.names, _by_table(every.matrix, tables)) else source
+    parts = {
+        split: Part(table.origin, Split(labels, texts[split]), _groups(table, request.group))
+        for (split, table), labels in zip(tables.items(), _by_table(matrix, tables), strict=True)
     }
+    dataset = request.dataset(source, names, parts)
+    tell(source, dataset.label_names, unused, chosen=request.labels is not None)
+    return dataset
 
 
-def _groups(table: Table, column: str) -> list[str]:
-    cells = table.cells(column)
-    if None in cells:
-        raise table.error(cells.index(None), column, "the group is missing. Fill it in or delete the row.")
-    return [values.key(values.word(cell)) for cell in cells]
+def _labels(tables: Mapping[str, Table], request: Request) -> Labels:
+    return (from_lists if has_lists(tables) else from_columns)(list(tables.values()), request)
+
+
+def _by_table(matrix: np.ndarray, tables: Mapping[str, Table]) -> Sequence[np.ndarray]:
+    return np.split(matrix, np.cumsum([len(table.numbers) for table in tables.values()])[:-1])
+
+
+def _groups(table: Table, column: str | None) -> list[str] | None:
+    return [values.key(values.word(cell)) for cell in table.cells(column)] if column else None

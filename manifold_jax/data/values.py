@@ -3,23 +3,32 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
 from manifold_jax.errors import ManifoldError
 
 MAX_CATEGORIES = 256  # more than this is an id or free text, whose one-hot matrix would grow as rows squared
-MISSING = "the label is missing. Fill it in or delete the row."
+NESTED = "[[...]]"  # how `written` gives any list or record
 NAMES_REMEDY = 'Write a list of distinct label names, such as ["spam", "urgent"].'
 
 _FLAG_WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
-_MISSING_WORDS = {"na", "n/a", "#n/a", "nan", "null", "\\n", "-"}
+_MISSING_WORDS = {"", "na", "n/a", "#n/a", "nan", "null", "\\n", "-"}
 _WHOLE = re.compile(r"([0-9]{1,18})(?:[.,]0*)?(?:e[-+]?0+)?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[0-9.,]*[0-9]\.?(?:e[-+]?[0-9]+)?%?", re.IGNORECASE)
 
 
-def is_missing(cell: object) -> bool:
-    return cell is None or str(cell).lower() in _MISSING_WORDS
+def written(cells: Iterable[object]) -> list[str]:
+    return ["" if cell is None else NESTED if isinstance(cell, (list, dict)) else str(cell) for cell in cells]
+
+
+def is_missing(word: str) -> bool:
+    return word.lower() in _MISSING_WORDS
+
+
+def fewest_ids(rows: int) -> float:
+    """How many rows above 1 show that a column named for labels holds class ids, and not 0 and 1 with slips."""
+    return max(5.0, rows / 100)
 
 
 @lru_cache(4096)
@@ -65,6 +74,20 @@ def label_names(origin: object, names: object) -> tuple[str, ...]:
     if len(categories(names)) < len(names):
         raise ManifoldError(f"{origin} names a label twice. {NAMES_REMEDY}")
     return tuple(name.strip() for name in names)
+
+
+def listed(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def owners(labels: Iterable[str], columns: Collection[str]) -> list[str]:
+    """The columns that these labels name, as `column` or as `column:category`."""
+    keys = {key(column): column for column in columns}
+    found = []
+    for label in map(key, labels):
+        related = (one for one in keys if label.startswith(f"{one}:") or one.startswith(f"{label}:"))
+        found += [keys[label]] if label in keys else [keys[one] for one in related]
+    return found
 
 
 def pick(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
