@@ -1,6 +1,7 @@
 """Where cached files live, and how a file is read and written."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,16 @@ def cache_folder() -> Path:
         return Path(chosen).expanduser()
     in_checkout = Path(__file__).resolve().parents[1] / "embeddings_cache"
     return in_checkout if in_checkout.is_dir() else platformdirs.user_cache_path("manifold-jax")
+
+
+def output_path(out: str | os.PathLike) -> Path:
+    """Where a user asks for a result. `Path` would take a URL for a local folder named after its scheme."""
+    if re.match(r"[A-Za-z][\w+.-]+:/", os.fspath(out)):
+        raise ManifoldError(
+            f"{out} is a URL, and results are written to local paths only. "
+            "Give a local path or a mounted bucket for --out, and copy the result afterwards."
+        )
+    return Path(out).expanduser()
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float
 
-from manifold_jax.model import Site
+from manifold_jax.errors import ManifoldError
+from manifold_jax.model import Site, paired_rows
 
 
 def replace(site: Site, h: Float[ArrayLike, "... width"], z: Float[ArrayLike, "... 3"]) -> Array:
@@ -16,15 +17,21 @@ def ablate(site: Site, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n widt
     return replace(site, h, jnp.zeros(3))
 
 
-def swap(site: Site, h: Float[ArrayLike, "... width"], donor: Float[ArrayLike, "... width"]) -> Array:
+def swap(site: Site, h: Float[ArrayLike, "... width"], donor: Float[ArrayLike, "..."]) -> Array:
     """Give each row of `h` the code of the matching row of `donor`."""
+    if jnp.shape(donor)[-1:] != jnp.shape(h)[-1:]:
+        raise ManifoldError(
+            f"The donor has shape {jnp.shape(donor)} and the layer {jnp.shape(h)}, so their widths differ. "
+            "Give both as `hidden` returns them. To write a code, use `replace`."
+        )
     return replace(site, h, site.code(donor))
 
 
 def steer(site: Site, h: Float[ArrayLike, "... width"], y: ArrayLike) -> Array:
     """Move each row's code along the shape, at its own position, to the radius of the class `y`."""
-    shape = site.geometry
-    return replace(site, h, shape.point(shape.locate(site.code(h))[0], shape.class_radius(y)))
+    shape, radius = site.geometry, site.geometry.class_radius(y)
+    paired_rows(jnp.shape(h)[:-1], radius.shape, "classes")
+    return replace(site, h, shape.point(shape.locate(site.code(h))[0], radius))
 
 
 def path(

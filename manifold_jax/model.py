@@ -1,5 +1,6 @@
 """The network: an MLP whose third hidden layer reserves three channels for each planted label."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -27,23 +28,43 @@ class Site:
     def channels(self) -> tuple[int, int, int]:
         return self.start, self.start + 1, self.start + 2
 
+    def _layer(self, h: ArrayLike) -> Array:
+        if jnp.shape(h)[-1:] < (self.start + 3,):
+            raise ManifoldError(
+                f"Got shape {jnp.shape(h)} for a layer that holds a code in channels {self.channels}. "
+                "Give the whole layer, as `hidden` returns it."
+            )
+        return jnp.asarray(h)
+
     def code(self, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n 3"]:
         """The reserved channels of a layer, without their offset."""
-        return jnp.asarray(h)[..., self.start : self.start + 3] - self.geometry.offset
+        return self._layer(h)[..., self.start : self.start + 3] - self.geometry.offset
 
     def complement(self, h: Float[ArrayLike, "*n width"]) -> Float[Array, "*n width-3"]:
         """All the other channels."""
-        h = jnp.asarray(h)
+        h = self._layer(h)
         return jnp.concatenate([h[..., : self.start], h[..., self.start + 3 :]], axis=-1)
 
     def with_code(self, h: Float[ArrayLike, "... width"], z: Float[ArrayLike, "... 3"]) -> Array:
         """A layer with `z` plus the offset in the reserved channels. Leading axes broadcast."""
-        h, values = jnp.asarray(h), jnp.asarray(z) + self.geometry.offset
+        h, values = self._layer(h), jnp.asarray(z) + self.geometry.offset
         if values.shape[-1:] != (3,):
             raise ManifoldError(f"Got shape {values.shape} for a code. Give three numbers on the last axis.")
-        rows = jnp.broadcast_shapes(h.shape[:-1], values.shape[:-1])
+        rows = paired_rows(h.shape[:-1], values.shape[:-1], "codes")
         parts = h[..., : self.start], values, h[..., self.start + 3 :]
         return jnp.concatenate([jnp.broadcast_to(part, (*rows, part.shape[-1])) for part in parts], axis=-1)
+
+
+def paired_rows(rows: tuple, given: tuple, what: str) -> tuple:
+    """The leading axes of a layer and of what is given for its rows, broadcast. A column is not crossed with them."""
+    problem = f"Got {what} for rows of shape {given}, but the layer's rows have shape {rows}."
+    try:
+        both = jnp.broadcast_shapes(rows, given)
+    except ValueError:
+        raise ManifoldError(f"{problem} Give one for each row, or one for all.") from None
+    if given[-2:] == (*rows[-1:], 1) and math.prod(both) > math.prod(rows):
+        raise ManifoldError(f"{problem} That would pair every row with every other. Drop the axis of length one.")
+    return both
 
 
 def draw_anchors(key: PRNGKeyArray, site: Site, rows: int) -> Float[Array, "2 rows 3"]:

@@ -22,7 +22,7 @@ def embed_for(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Pa
     if again.shape != known.vectors.shape or np.linalg.norm(again - known.vectors) > 1e-3 * np.linalg.norm(again):
         raise ManifoldError(
             f"The encoder {encoder} does not give the vectors that {folder} was trained on. "
-            f"Name a copy of {settings.encoder} as it was then, with --encoder."
+            f"Name a copy of {settings.encoder} as it was then, with --encoder, or train again."
         )
     return embed(texts, encoder)
 

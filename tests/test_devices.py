@@ -21,13 +21,15 @@ from manifold_jax.training.step import OPTIMISER, Schedule, epoch
 
 OPTIONS = {"seeds": 5, "steps": 20, "batch_size": 32}
 SCRIPT = f"""
-import logging, sys, jax
+import logging, sys, time, jax
 logging.basicConfig()
 logging.getLogger("manifold_jax").setLevel("INFO")
 if sys.argv[2:]:
     address, host = sys.argv[2:]
     local = dict(cluster_detection_method="deactivate", coordinator_bind_address=address)
     jax.distributed.initialize(address, 2, int(host), **local)
+    jax.devices()
+    time.sleep(40 * int(host))  # as if it were still embedding; a collective waits for 30 s
 import manifold_jax as mj
 from tests.toy import toy_data
 mj.train(toy_data(), {{"a": "sphere"}}, sys.argv[1], **{OPTIONS})
@@ -59,7 +61,7 @@ def test_eight_devices_match_one(alone, tmp_path):
     check_same_seeds(tmp_path, alone)
 
 
-def test_two_hosts_match_one(alone, tmp_path):
+def test_two_hosts_match_one_even_if_the_second_is_late(alone, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     for process in [started(2, tmp_path, address, host) for host in "01"]:

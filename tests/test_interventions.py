@@ -46,6 +46,22 @@ def test_a_code_has_three_numbers():
         type(SITE).with_code.__wrapped__(SITE, H, np.zeros(2))  # past the shape checks that only tests run
 
 
+@pytest.mark.parametrize(
+    ("edit", "given", "message"),
+    [
+        (interventions.swap, np.zeros((len(H), 384)), "widths differ"),
+        (interventions.swap, np.zeros((len(H), 3)), "use `replace`"),
+        (interventions.swap, H[:7], "one for each row"),
+        (interventions.replace, np.zeros((7, 3)), "one for each row"),
+        (interventions.steer, Y[:7], "one for each row"),
+        (interventions.steer, Y[:, None], "Drop the axis"),
+    ],
+)
+def test_rows_that_do_not_match_are_refused(edit, given, message):
+    with pytest.raises(ManifoldError, match=message):
+        edit(SITE, H, given)
+
+
 def test_path_steps_the_radius_with_the_complement_at_its_mean():
     walked = jax.jit(lambda h: interventions.path(SITE, h, jnp.array([0.0, 0.5]), 5))(jnp.stack([H, 2 * H]))
     np.testing.assert_allclose(SITE.code(walked[1]), np.outer(np.linspace(INNER, OUTER, 5), [1, 0, 0]), atol=1e-6)

@@ -1,6 +1,10 @@
-"""A stage's weights on disk. Orbax renames a checkpoint into place, so one that exists is whole."""
+"""A stage's weights on disk. A checkpoint takes its name once it has been read back, so one that exists is whole.
+
+Orbax never sees a user's path, since it takes brackets as a pattern and backslashes as separators. It works on a copy.
+"""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +12,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import orbax.checkpoint as ocp
 
 from manifold_jax.errors import ManifoldError
@@ -31,12 +36,31 @@ def _checkpointer() -> ocp.Checkpointer:
 def save_stage(folder: Path, run: Run, weights: Mapping[str, Any]) -> None:
     """Save a stage with its unfolded `weights`, from which the next stage goes on."""
     tree = jax.device_get({"params": run.params, "losses": run.losses, "weights": weights})
-    with tempfile.TemporaryFile(dir=folder) as room:  # a full disk would make Orbax's threads print tracebacks
-        room.write(bytes(2**18 + sum(leaf.nbytes for leaf in jax.tree.leaves(tree))))
+    path, part = stage_path(folder, run.stage), stage_path(folder, f"{run.stage}.part")
+    shutil.rmtree(part, ignore_errors=True)
     try:
-        _checkpointer().save(stage_path(folder, run.stage), tree)
-    except ValueError as error:  # how Orbax's storage reports a failed write
-        raise OSError(f"Cannot save stage {run.stage} in {folder}: {str(error).partition(' [')[0]}") from error
+        _write(part, tree)
+        if not all(jax.tree.leaves(jax.tree.map(np.array_equal, _read(part), tree))):
+            raise ValueError("the weights that were read back are not those that were written")
+    except (ValueError, OSError) as error:  # Orbax's storage raises the first
+        raise OSError(
+            f"Cannot save stage {run.stage} in {folder} by way of {tempfile.gettempdir()}, which TMPDIR moves: "
+            f"{str(error).partition(' [source')[0]}"
+        ) from error
+    part.rename(path)
+
+
+def _write(path: Path, tree: dict[str, Any]) -> None:
+    with tempfile.TemporaryFile() as room:  # a full disk would make Orbax's threads print tracebacks
+        room.write(bytes(2**18 + sum(leaf.nbytes for leaf in jax.tree.leaves(tree))))
+    with tempfile.TemporaryDirectory() as scratch:
+        _checkpointer().save(Path(scratch, "stage"), tree)
+        shutil.copytree(Path(scratch, "stage"), path)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _checkpointer().restore(shutil.copytree(path, Path(scratch, "stage")))
 
 
 def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, dict[str, Any]]:
@@ -46,7 +70,7 @@ def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, di
     if not path.exists():
         raise ManifoldError(f"{folder} stopped before stage {stage} was saved. Run the same command to finish.")
     with reading(path, "Delete that folder and run the same command to train the stage again."):
-        tree = _checkpointer().restore(path)
+        tree = _read(path)
         run = Run(jax.tree.map(jnp.asarray, tree["params"]), tree["losses"], settings, stage)
         one = jax.eval_shape(run.model.init, jax.random.key(0), jnp.zeros(settings.inputs))["params"]
         if jax.tree.map(lambda a: (len(run.seeds), *a.shape), one) != jax.tree.map(jnp.shape, run.params):

@@ -9,6 +9,8 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from manifold_jax.run import wait_for_hosts
+
 
 def seed_mesh(seeds: int) -> Mesh:
     """The fewest devices that finish soonest. Several seeds on several hosts take all, since each must take part."""
@@ -30,6 +32,7 @@ def describe_devices(seeds: int) -> str:
 
 def on_all_hosts(holds: bool) -> bool:
     """Whether something holds on every host. Each waits here for the others."""
+    wait_for_hosts()
     return bool(multihost_utils.process_allgather(np.array(holds)).all())
 
 
@@ -56,7 +59,10 @@ def gather(tree: Any, seeds: int) -> Any:
     """The inverse of `shard`, as NumPy arrays on every host."""
 
     def whole(a: jax.Array) -> np.ndarray:
-        return np.asarray(a if a.is_fully_addressable else multihost_utils.process_allgather(a, tiled=True))[:seeds]
+        if not a.is_fully_addressable:
+            wait_for_hosts()
+            a = multihost_utils.process_allgather(a, tiled=True)
+        return np.asarray(a)[:seeds]
 
     return jax.tree.map(whole, tree)
 
