@@ -1,6 +1,7 @@
 """One seed of a run as files that other tools read."""
 
 import json
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,21 +13,33 @@ import numpy as np
 import safetensors.numpy
 
 from manifold_jax import geometry
+from manifold_jax.audit import PASS, current_audit, seed_verdicts
+from manifold_jax.audit.results import VERDICTS
+from manifold_jax.audit.rules import VERSION
 from manifold_jax.data import Dataset
-from manifold_jax.folders import filled
+from manifold_jax.folders import check_empty, filled, output_path
 from manifold_jax.model import Site
+from manifold_jax.precision import single_precision
 from manifold_jax.run import Run, load, load_splits
+
+log = logging.getLogger(__name__)
 
 PLATFORMS = ("cpu", "cuda", "tpu")
 
 
+@single_precision()
 def export_run(
     folder: str | os.PathLike, out: str | os.PathLike, seed: SupportsIndex | None = None, stage: str | None = None
 ) -> None:
-    """Write the tail, the activations, the ground truth and the whole model in `out`, which must be new or empty."""
-    run, data = load(folder, stage).only(seed), load_splits(folder)
+    """Write the tail, the activations, the ground truth and the whole model in `out`, which must be new or empty.
+
+    The seed is by default the first with the best verdict.
+    """
+    check_empty(path := output_path(out))
+    run, verdict = _chosen(folder, load(folder, stage), seed)
+    data = load_splits(folder)
     rows, sites = activations(run, data), run.model.sites
-    with filled(Path(out).expanduser()) as new:
+    with filled(path) as new:
         save_tail(new / "tail.safetensors", torch_tail(run))
         np.savez(new / "activations.npz", **rows, logits=np.asarray(run.tail(rows["x"][None]))[0])
         np.savez(
@@ -34,12 +47,33 @@ def export_run(
             **{f"{name}_{i}": a for i, s in enumerate(sites) for name, a in places(s, rows["x"]).items()},
         )
         truth = {"stage": run.stage, "seed": run.seeds[0], "encoder": run.settings.encoder}
+        truth |= {"verdict": verdict, "audit_rules": VERSION, "jax_version": jax.__version__}
         (new / "truth.json").write_text(json.dumps(truth | {"features": list(map(described, sites))}, indent=1))
         if data.train.texts:
             (new / "texts.json").write_text(
                 json.dumps([t for split in data.splits.values() for t in split.texts or ()])
             )
         (new / "model.jaxexport").write_bytes(_serialised(run))
+
+
+def _chosen(folder: str | os.PathLike, run: Run, seed: SupportsIndex | None) -> tuple[Run, str | None]:
+    """One seed and its verdict. A plain network has none."""
+    chosen = run.only(seed)
+    if not run.features:
+        log.warning("Stage %s is a plain network with no audit, so this export is no ground truth.", run.stage)
+        return chosen, None
+    verdicts = seed_verdicts(current_audit(folder, run)["results"])
+    if seed is None:
+        chosen = run.only(min(verdicts, key=lambda one: VERDICTS.index(verdicts[one])))
+    (number,) = chosen.seeds
+    if verdicts[number] == PASS:
+        log.info("Seed %d passed its audit.", number)
+    else:
+        passed = ", ".join(str(one) for one, verdict in verdicts.items() if verdict == PASS)
+        remedy = f"These seeds passed: {passed}." if passed else "No seed passed; `manifold-jax audit` says why."
+        message = "Seed %d did NOT pass its audit (verdict: %s), so this export is no ground truth. %s"
+        log.warning(message, number, verdicts[number], remedy)
+    return chosen, verdicts[number]
 
 
 def activations(run: Run, data: Dataset) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def failures(audit):
 
 def audited(**flaws):
     data = built_data(**flaws)
-    return mj.audit_run(built_run(data), data)
+    return mj.audit_run(built_run(), data)
 
 
 def test_a_clean_hand_built_model_passes():
@@ -65,7 +65,7 @@ def test_a_high_floor_still_leaves_a_bar_that_a_copy_misses():
     data = built_data(agreement=0.92)
     for split in data.splits.values():
         split.x[:, 5] = split.labels[:, 0]
-    assert "complement_probe" in failures(mj.audit_run(built_run(data), data))
+    assert "complement_probe" in failures(mj.audit_run(built_run(), data))
 
 
 def test_a_label_that_the_others_spell_out_is_not_hidden():
@@ -75,7 +75,7 @@ def test_a_label_that_the_others_spell_out_is_not_hidden():
 
 def test_labels_are_matched_by_name():
     data = built_data()
-    run = built_run(data)
+    run = built_run()
     assert mj.evaluate(run, data.select(["b", "a"])) == mj.evaluate(run, data)
     assert mj.audit_run(run, data.select(["b", "a"]))["verdict"] == "pass"
     with pytest.raises(mj.ManifoldError, match="no label 'b'"):
@@ -88,7 +88,7 @@ def test_another_label_in_the_code_is_reported():
 
 def test_few_rows_are_not_a_pass():
     data = built_data()
-    audit = mj.audit_run(built_run(data), replace(data, test=data.test.take(np.arange(14))))
+    audit = mj.audit_run(built_run(), replace(data, test=data.test.take(np.arange(14))))
     assert audit["verdict"] == "too few rows" and "Add held-out rows" in audit["results"][0]["summary"]
 
 

@@ -4,6 +4,7 @@ import sys
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import manifold_jax as mj
@@ -33,9 +34,12 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
     pooling = encoder / "1_Pooling" / "config.json"
     original = pooling.read_text()
     pooling.write_text('{"pooling_mode_cls_token": true}')
-    run, options = str(texts / "run"), ["--steps", "300", "--batch-size", "16", "--encoder", str(encoder)]
-    assert main(["train", "--data", f"{texts}/train.tsv", "--plant", "Country=sphere", "--out", run, *options]) == 0
-    assert "The audit" in capsys.readouterr().out
+    corpus = mj.load_data(labels=["country", "food"]).train
+    rows = {"Text": corpus.texts, "Country": corpus.labels[:, 0], "food": corpus.labels[:, 1], "split": "train"}
+    pd.DataFrame(rows)[:4000].to_excel(texts / "rows.xlsx")
+    run, options = str(texts / "run"), ["--encoder", str(encoder)]
+    assert main(["train", "--data", f"{texts}/rows.xlsx", "--plant", "Country=sphere", "--out", run, *options]) == 0
+    assert "The audit PASSED for 1 of 1 seed." in capsys.readouterr().out
 
     sentences = ["Nadia bought some superb dumplings in Peru.", "Nadia bought some superb lamps in the valley."]
     assert main(["predict", run, *sentences]) == 0

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 
 import manifold_jax as mj
 from manifold_jax.cli import main
 from manifold_jax.folders import locked
+from manifold_jax.run import checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SIGNAL_AT_RENAME = """
@@ -52,8 +54,8 @@ def command(home, out, name="nothing", signal=0, first=""):
     )
 
 
-def check_finishes(home, out):
-    done = command(home, out)
+def check_finishes(home, out, first=""):
+    done = command(home, out, first=first)
     assert done.returncode == 0 and "compilation cache" not in done.stderr, done.stderr
     for name in "metrics.csv", "audit.json", "report.html":
         assert (home / out / name).read_bytes() == (home / "whole" / name).read_bytes()
@@ -121,8 +123,33 @@ def test_a_read_only_run_can_be_read_and_a_write_gives_one_message(home, tmp_pat
         return subprocess.run(arguments, env=environment(shelf), capture_output=True, text=True)
 
     done = export(tmp_path / "out")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and len(done.stderr.splitlines()) == 1 and "its audit" in done.stderr
     check_one_message(export(shelf / "out"), 2, "its permissions")
+
+
+@pytest.mark.parametrize("out", ["Thesis [2026]/try[1]", "back\\slash/*?", "link/../beside"])
+def test_any_local_path_holds_a_run(home, tmp_path, out):
+    (tmp_path / "far" / "away").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "far" / "away")
+    check_finishes(home, tmp_path / out)
+    assert mj.load(tmp_path / out).seeds == (0,)
+
+
+def test_a_url_is_refused_before_any_work(home):
+    check_one_message(command(home, "gs://bucket/run"), 2, "Give a local path")
+    assert not (home / "gs:").exists()
+
+
+def test_double_precision_changes_nothing(home):
+    check_finishes(home, "double", first="import os; os.environ['JAX_ENABLE_X64'] = '1'")
+
+
+def test_weights_that_do_not_read_back_are_not_called_saved(data, tmp_path, monkeypatch):
+    read = checkpoint._read
+    monkeypatch.setattr(checkpoint, "_read", lambda path: jax.tree.map(lambda a: a + 1, read(path)))
+    with pytest.raises(OSError, match="read back"):
+        mj.train(data, {"a": "sphere"}, tmp_path, recipe="base", steps=1)
+    assert not (tmp_path / "stages" / "base").exists()
 
 
 def test_a_second_writer_is_refused(home):

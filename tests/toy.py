@@ -55,9 +55,10 @@ def built_data(copy_in=(), spread=1.0, agreement=0.5, position_tells_b=False):
     return Dataset("built", ("a", "b"), split("train", 1200), split("validation", 200), split("test", 1000))
 
 
-def built_run(data):
+def built_run():
     """Three layers that pass `built_data` on unchanged, and `reader`'s tail."""
-    settings, _ = workflow.plan(data, {"a": "sphere"}, [mj.recipes.STAGES["gfal"]], workflow.Options(steps=1, width=8))
+    stages, options = [mj.recipes.STAGES["gfal"]], workflow.Options(width=8)
+    settings, _ = workflow.plan(built_data(), {"a": "sphere"}, stages, options)
     params = {f"dense{i}": {"kernel": jnp.eye(8), "bias": jnp.full(8, b)} for i, b in enumerate([8.0, 0.0, -8.0], 1)}
     params |= reader()[2]
     params["dense5"]["bias"] += jnp.array([0.2, -0.5])

@@ -1,6 +1,7 @@
 from .examine import audit_run as audit_run
 from .inspection import inspect_layer as inspect_layer
 from .results import FAIL as FAIL
+from .results import IDLE as IDLE
 from .results import PASS as PASS
 from .results import UNSURE as UNSURE
 from .results import Audit as Audit
@@ -8,5 +9,9 @@ from .results import Figure as Figure
 from .results import Inspection as Inspection
 from .results import Probe as Probe
 from .results import SeedAudit as SeedAudit
+from .saved import current_audit as current_audit
 from .saved import load_audit as load_audit
 from .saved import save_audit as save_audit
+from .saved import saved_audit as saved_audit
+from .spelling import spelled_out_by as spelled_out_by
+from .verdict import seed_verdicts as seed_verdicts

@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from manifold_jax.audit.intervals import Bootstrap, figure, largest
 from manifold_jax.audit.probes import LINEAR, MLP, PROBED_ROWS, PROBES, fitted, input_gradients, principal
 from manifold_jax.audit.results import Inspection, Readability, Subspace
-from manifold_jax.audit.verdict import FEWEST_ROWS
+from manifold_jax.audit.rules import FEWEST_ROWS
 from manifold_jax.data import Dataset, load_data
 from manifold_jax.errors import ManifoldError
 

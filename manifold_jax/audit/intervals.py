@@ -35,13 +35,9 @@ class Bootstrap:
         with np.errstate(invalid="ignore"):
             return wins / count / below[-1]
 
-    def mean_auc(self, labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-        """Over the labels that have both classes."""
-        return np.nanmean([self.auc(y, scores) for y, scores in zip(labels.T, logits.T, strict=True)], axis=0)
-
 
 def figure(draws: np.ndarray) -> Figure:
-    low, high = np.percentile(draws[1:], [2.5, 97.5])
+    low, high = np.nanpercentile(draws[1:], [2.5, 97.5])
     return {"value": float(draws[0]), "low": float(min(low, draws[0])), "high": float(max(high, draws[0]))}
 
 

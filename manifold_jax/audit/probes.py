@@ -13,10 +13,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.extmath import randomized_svd
 
-from manifold_jax.audit.intervals import Bootstrap
+from manifold_jax.audit.intervals import Bootstrap, largest
 
 FOLDS = 3
 PROBED_ROWS = 3000  # the most of each class that probes and swaps use
+FAINTEST = 1e-5  # a direction this much smaller than the largest is rounding error
 LINEAR, MLP, NEIGHBOURS = "linear", "MLP", "nearest neighbours"
 
 # Each is made for a number of training rows.
@@ -44,6 +45,15 @@ def standardised(seen: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.n
     return both[: len(seen)].astype(np.float32), both[len(seen) :].astype(np.float32)
 
 
+def whitened(seen: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised channels, with every direction at unit variance. A penalised probe overlooks a faint one."""
+    both: np.ndarray = np.concatenate([seen, unseen], dtype=float)
+    variances, directions = np.linalg.eigh(both.T @ both / len(both))
+    live = variances > FAINTEST**2 * variances[-1]
+    both = both @ (directions[:, live] / np.sqrt(variances[live])) if live.any() else both
+    return both[: len(seen)].astype(np.float32), both[len(seen) :].astype(np.float32)
+
+
 def fitted(name: str, x: np.ndarray, y: np.ndarray) -> Any:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are a budget
         return PROBES[name](len(x)).fit(x, y)
@@ -56,15 +66,18 @@ def probe(
 
     The second finds a leak that the model has hidden on its training rows only.
     """
-    (seen, unseen), y, aucs = standardised(seen, unseen), bootstrap.y, {}
-    folds = StratifiedKFold(min(FOLDS, *np.bincount(y)), shuffle=True, random_state=0)
-    for name in names:
-        auc = bootstrap.auc(y, fitted(name, seen, seen_y).predict_proba(unseen)[:, 1])
-        aucs[name, "train"] = auc if auc[0] >= 0.5 else 1 - auc  # one that is reliably wrong has read the label too
-        scores = np.empty(len(y))
-        for inside, outside in folds.split(unseen, y):
+    rows, y, aucs = standardised(seen, unseen), bootstrap.y, {}
+    folds = list(StratifiedKFold(min(FOLDS, *np.bincount(y)), shuffle=True, random_state=0).split(unseen, y))
+
+    def tried(name: str, seen: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        auc, scores = bootstrap.auc(y, fitted(name, seen, seen_y).predict_proba(unseen)[:, 1]), np.empty(len(y))
+        for inside, outside in folds:
             scores[outside] = fitted(name, unseen[inside], y[inside]).predict_proba(unseen[outside])[:, 1]
-        aucs[name, "held-out"] = bootstrap.auc(y, scores)
+        return largest(auc, 1 - auc), bootstrap.auc(y, scores)  # one that is reliably wrong has read the label too
+
+    for name in names:
+        found = [tried(name, *form) for form in ([rows, whitened(*rows)] if name == LINEAR else [rows])]
+        aucs[name, "train"], aucs[name, "held-out"] = (largest(*same) for same in zip(*found, strict=True))
     return aucs
 
 

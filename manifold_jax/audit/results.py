@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TypedDict
 
-PASS, UNSURE, FAIL = VERDICTS = "pass", "too few rows", "fail"
+IDLE, PASS, UNSURE, FAIL = VERDICTS = "not applicable", "pass", "too few rows", "fail"  # no seed gets the first
+USED, HIDDEN = CLAIMS = "used", "hidden"
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -28,11 +29,13 @@ class Probe(TypedDict):
 
 class Check(TypedDict):
     name: str
+    claim: str
     verdict: str
-    figure: Figure
-    bar: float
+    figure: Figure | None  # these three are None where there is nothing to measure
+    reference: float | None
+    bar: float | None
     finding: str
-    advice: str  # empty for a pass
+    advice: str  # empty unless it fails or has too few rows
 
 
 class ReverseLeak(TypedDict):
@@ -42,15 +45,16 @@ class ReverseLeak(TypedDict):
 
 
 class SeedAudit(TypedDict):
-    """One feature of one seed."""
+    """One feature of one seed. With under two unseen rows of a class, it has no checks and no figures."""
 
     seed: int
     feature: str
     verdict: str
+    claims: dict[str, str]  # the verdict on each
     summary: str
     checks: list[Check]
     probes: list[Probe]
-    floor: Figure
+    floor: Figure | None
     use: dict[str, Figure]
     flips: dict[str, float]  # each label's share of predictions that a swap of this code changes
     reverse_leak: dict[str, ReverseLeak]
@@ -58,9 +62,21 @@ class SeedAudit(TypedDict):
     rows: dict[str, list[int]]  # negatives and positives that were probed, by split
 
 
+class SetAside(TypedDict):
+    """How many rows the held-out split has, and how many of them were not judged, by cause."""
+
+    rows: int
+    seen: int
+    near_copies: int
+    repeats: int
+
+
 class Audit(TypedDict):
+    rules: int  # their version
+    weights: str  # a digest of those that were judged
     stage: str
     split: str
+    set_aside: SetAside
     verdict: str
     summary: str
     results: list[SeedAudit]

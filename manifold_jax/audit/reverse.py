@@ -5,8 +5,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from manifold_jax.audit.intervals import figure
 from manifold_jax.audit.results import ReverseLeak
+from manifold_jax.audit.rules import RULES
 from manifold_jax.audit.sample import Sample
-from manifold_jax.audit.verdict import RULES
 
 
 def reverse_leak(

@@ -11,11 +11,14 @@ from manifold_jax import recipes
 from manifold_jax.audit.intervals import Bootstrap, largest
 from manifold_jax.audit.probes import LINEAR, PROBED_ROWS, PROBES, probe
 from manifold_jax.data import Dataset, Split
+from manifold_jax.errors import ManifoldError
 from manifold_jax.model import Site
 from manifold_jax.run import Run
 from manifold_jax.training import fit, training_material
 
 SCORED_ROWS = 10_000  # the most of each class for the task's AUC
+
+Leaks = dict[tuple[str, str, str], np.ndarray]  # by what a probe reads, its model and the rows that it is fitted on
 
 
 def plain_model(run: Run, data: Dataset) -> Run:
@@ -28,7 +31,22 @@ def plain_model(run: Run, data: Dataset) -> Run:
 
 def logits(run: Run, split: Split) -> np.ndarray:
     """Of a run with one seed."""
-    return np.asarray(run.tail(run.hidden(split.vectors)))[0]
+    return _finite(run, run.tail(run.hidden(split.vectors)))
+
+
+def _finite(run: Run, values: jax.Array) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise ManifoldError(
+            f"Seed {run.seeds[0]} of stage {run.stage} gives values that are not finite, so it cannot be audited. "
+            "Check the vectors for huge values, or train it again."
+        )
+    return np.asarray(values)[0]
+
+
+def midpoints(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each label, the logit halfway between its classes' means. A rare label's logits may never reach zero."""
+    means = [(scores * own).sum(axis=0, dtype=float) / own.sum(axis=0).clip(1) for own in (labels, 1 - labels)]
+    return np.mean(means, axis=0) * np.ptp(labels, axis=0)
 
 
 @dataclass(frozen=True)
@@ -60,18 +78,28 @@ class Sample:
     def _scoring(self) -> Bootstrap:
         return Bootstrap(self.scored.labels[:, self.site.column])
 
-    def task_aucs(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
-        """The mean AUC of all labels, and the planted one's."""
-        scores, column = logits(run, self.scored), self.site.column
-        return self._scoring.mean_auc(self.scored.labels, scores), self._scoring.auc(self._scoring.y, scores[:, column])
+    @property
+    def rarer(self) -> int:
+        """The held-out rows of the rarer class."""
+        return int(np.bincount(self.y).min())
+
+    def aucs(self, run: Run) -> np.ndarray:
+        """Each label's AUC, `[label, draw]`. It is NaN where the rows lack a class."""
+        pairs = zip(self.scored.labels.T, logits(run, self.scored).T, strict=True)
+        return np.array([self._scoring.auc(y, scores) for y, scores in pairs])
+
+    def accuracy(self, scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
+        """The planted label's balanced accuracy from held-out logits, by default at its midpoint."""
+        line = midpoints(self.held_out.labels, scores)[self.site.column] if threshold is None else threshold
+        return self.bootstrap.balanced_mean((scores[:, self.site.column] > line) == self.y)
 
     @cached_property
-    def plain_aucs(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.task_aucs(self.plain)
+    def plain_aucs(self) -> np.ndarray:
+        return self.aucs(self.plain)
 
     @cached_property
-    def plain_accuracy(self) -> np.ndarray:
-        return self.bootstrap.balanced_mean((logits(self.plain, self.held_out)[:, self.site.column] > 0) == self.y)
+    def plain_logits(self) -> np.ndarray:
+        return logits(self.plain, self.held_out)
 
     @cached_property
     def floor(self) -> np.ndarray:
@@ -81,10 +109,10 @@ class Sample:
 
     def layers(self, run: Run) -> list[np.ndarray]:
         """One seed's layer on the training rows and on the held-out ones."""
-        return [np.asarray(run.hidden(split.vectors))[0] for split in (self.train, self.held_out)]
+        return [_finite(run, run.hidden(split.vectors)) for split in (self.train, self.held_out)]
 
-    def leaks(self, seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str, str], np.ndarray]:
-        """Every probe's AUC on a layer, by what it reads, its model and the rows that it is fitted on."""
+    def leaks(self, seen: np.ndarray, unseen: np.ndarray) -> Leaks:
+        """Every probe's AUC on a layer."""
         parts = {"complement": (PROBES, self.site.channels), "layer": ([LINEAR], [])}
         return {
             (reads, *key): auc
@@ -94,7 +122,7 @@ class Sample:
             ).items()
         }
 
-    def nulls(self, run: Run) -> dict[tuple[str, str, str], np.ndarray]:
+    def nulls(self, run: Run) -> Leaks:
         """`leaks`, with the rows shuffled against their labels."""
         rng = np.random.default_rng(0)
         return self.leaks(*map(rng.permutation, self.layers(run)))

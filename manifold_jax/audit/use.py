@@ -1,16 +1,25 @@
-"""Whether the tail reads the code: a swap between classes, and the controls that give it meaning."""
+"""The evidence that a label is used: it is learnt, the output follows the code, and the rest still works."""
 
+import jax
 import numpy as np
 
-from manifold_jax.audit.sample import Sample
+from manifold_jax import interventions
+from manifold_jax.audit.intervals import constant, figure
+from manifold_jax.audit.rules import FEWEST_ROWS, NEAR_SHELL, RULES, Evidence
+from manifold_jax.audit.sample import Sample, midpoints
 from manifold_jax.evaluation import other_flips
+from manifold_jax.model import Site
 from manifold_jax.run import Run
 
+PLAIN = "a plain model"
+ALONE = "there is no other label"
 
-def swaps(run: Run, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The statistics of each edit, and each label's share of predictions that the swap changes.
+
+def swaps(run: Run, sample: Sample, h: np.ndarray, before: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The statistics of each edit, and the draws `[label, draw]` of each label's share of flips under the swap.
 
     Every held-out row is a donor once, so the rows that decide a result are those that are resampled.
+    `before` holds the unedited logits.
     """
     y, column, mean, rng = sample.y, sample.site.column, sample.bootstrap.balanced_mean, np.random.default_rng(0)
     classes = [np.flatnonzero(y == value) for value in (0, 1)]
@@ -19,15 +28,16 @@ def swaps(run: Run, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.ndarray
     code = np.isin(np.arange(h.shape[1]), sample.site.channels)
     live = np.flatnonzero(~code & (np.ptp(h, axis=0) > 0))
     three = np.isin(np.arange(h.shape[1]), rng.permutation(live)[:3])
+    middle = midpoints(sample.held_out.labels, before)
 
     def logits(channels: np.ndarray, receivers: np.ndarray) -> np.ndarray:
         return np.asarray(run.tail(np.where(channels, h, h[receivers])[None]))[0]
 
     def follows(after: np.ndarray) -> np.ndarray:
-        return mean((after[:, column] > 0) == y)
+        return mean((after[:, column] > middle[column]) == y)
 
     swapped = logits(code, other)
-    flipped = (swapped > 0) != (logits(np.zeros_like(code), other) > 0)
+    flipped = np.any([(swapped > line) != (before[other] > line) for line in (0, middle)], axis=0)
     statistics = {
         "interchange": follows(swapped),
         "off_target_flips": mean(other_flips(flipped, column)),
@@ -36,4 +46,71 @@ def swaps(run: Run, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.ndarray
         "complement_swap": follows(logits(~code, other)),
         "resample_ablation": sample.bootstrap.auc(y, logits(~code, anyone)[:, column]),
     }
-    return statistics, mean(flipped.T)[:, 0]
+    return statistics, mean(flipped.T)
+
+
+def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, Evidence | str]:
+    """From the draws `[label, draw]` of each label's AUC, and the unedited logits."""
+    column, labels = sample.site.column, sample.scored.labels
+    own, plain = (sample.accuracy(logits, 0.0) for logits in (before, sample.plain_logits))
+    seldom = "a plain model's predictions are near chance there, as for a rare label" * bool(plain[0] < 0.6)
+    found: dict[str, Evidence | str] = {
+        "learnt": Evidence(aucs[column], constant(0.5), "chance"),
+        "target_auc": Evidence(aucs[column], sample.plain_aucs[column], PLAIN),
+        "target_accuracy": Evidence(own, plain, PLAIN, idle=seldom),
+    }
+    if len(aucs) == 1:
+        return found | dict.fromkeys(("mean_auc", "worst_auc"), ALONE)
+
+    rarer = np.minimum(labels.sum(axis=0), (1 - labels).sum(axis=0)) * (np.arange(len(aucs)) != column)
+    found["mean_auc"] = "no other label has both classes in these rows"
+    found["worst_auc"] = f"no other label has {FEWEST_ROWS} rows of each class"
+    if rarer.any():
+        means = (np.nanmean(draws[rarer > 0], axis=0) for draws in (aucs, sample.plain_aucs))
+        found["mean_auc"] = Evidence(next(means), next(means), PLAIN)
+    if judged := np.flatnonzero(rarer >= FEWEST_ROWS).tolist():
+        costs = {one: figure(sample.plain_aucs[one] - aucs[one]) for one in judged}
+        worst = max(costs, key=lambda one: (costs[one]["low"] > RULES["worst_auc"].margin, costs[one]["value"]))
+        found["worst_auc"] = Evidence(aucs[worst], sample.plain_aucs[worst], PLAIN, _worst(sample, worst))
+    return found
+
+
+def reading(run: Run, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray) -> dict[str, Evidence]:
+    """Whether the output follows the code, and the code lies on the shape. `swap` is the draws of interchange."""
+    site, shape, y, mean = sample.site, sample.site.geometry, sample.y, sample.bootstrap.balanced_mean
+    middle = midpoints(sample.held_out.labels, before)[site.column]
+    accuracies = {"the unedited network": sample.accuracy(before), PLAIN: sample.accuracy(sample.plain_logits)}
+    against = max(accuracies, key=lambda name: accuracies[name][0])
+    radius, steered, positive = jax.device_get(_steered(site, h, y))
+    follows = (np.asarray(run.tail(steered[None]))[0, :, site.column] > middle) == positive
+    error = np.abs(radius - np.where(before[:, site.column] > middle, shape.inner, shape.outer))
+    near = mean(error < NEAR_SHELL * (shape.outer - shape.inner))
+    return {
+        "interchange": Evidence(swap, accuracies[against], against),
+        "steering": Evidence(mean(follows), accuracies[against], against),
+        "on_shape": Evidence(near, constant(2 * NEAR_SHELL), "radii spread evenly between the shells"),
+        "surface_coverage": Evidence(sample.surface_coverage(site.code(h)), sample.anchor_coverage, "exact anchors"),
+    }
+
+
+def side_effects(sample: Sample, mean: np.ndarray, flips: np.ndarray) -> dict[str, Evidence | str]:
+    """From the draws of the share of all other predictions that flip, and of each label's."""
+    others = [one for one in range(len(flips)) if one != sample.site.column]
+    if not others:
+        return dict.fromkeys(("off_target_flips", "worst_flips"), ALONE)
+    worst = max(others, key=lambda one: flips[one, 0])
+    return {
+        "off_target_flips": Evidence(mean, constant(0.0), "no swap"),
+        "worst_flips": Evidence(flips[worst], constant(0.0), "no swap", _worst(sample, worst)),
+    }
+
+
+def _worst(sample: Sample, column: int) -> str:
+    return f"the worst label, {sample.plain.label_names[column]},"
+
+
+@jax.jit
+def _steered(site: Site, h: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """Each code's radius; the layer with it at the other class's; and its class there, which an overlap can change."""
+    moved = interventions.steer(site, h, 1 - y)
+    return site.geometry.radius(site.code(h)), moved, site.geometry.score(site.code(moved)) > 0

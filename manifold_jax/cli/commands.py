@@ -1,23 +1,28 @@
 """One function for each command: call the library, print the result."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import fields
 from json import dumps
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import jax
 
 import manifold_jax as mj
 from manifold_jax import recipes
-from manifold_jax.audit import FAIL, PASS, UNSURE, Audit
+from manifold_jax.audit import FAIL, PASS, UNSURE, Audit, saved_audit
 from manifold_jax.cli.show import show
 from manifold_jax.data import Request
 from manifold_jax.errors import ManifoldError
+from manifold_jax.folders import output_path
 from manifold_jax.geometry import overlap
 from manifold_jax.report import Section, figures, tables, write_page
 from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
 from manifold_jax.run import load_settings
+
+log = logging.getLogger(__name__)
 
 
 def ladder(geometry: str, feature: str, **arguments: Any) -> None:
@@ -35,7 +40,10 @@ def train(plant: list[str], recipe: str, **arguments: Any) -> None:
 
 
 def audit(run: str, stage: str | None = None, json: bool = False) -> int:
-    found = mj.audit_run(mj.load(run, stage), mj.load_splits(run))
+    model = mj.load(run, stage)
+    found = mj.audit_run(model, mj.load_splits(run))
+    if stage is None and not saved_audit(run, model):
+        log.warning("The saved audit and report are out of date. To renew them: manifold-jax report %s", quote(run))
     if json:
         print(dumps(found, indent=1))
     else:
@@ -63,14 +71,14 @@ def shape(shape: str, out: str = "shape.html") -> None:
         f"The overlap is {overlap(geometry):.1%}."
     )
     section = Section("Its two classes", about, [figures.shape(geometry)])
-    print(f"{about}\nWrote {write_page(Path(out).expanduser(), f'A {geometry.name}', [section])}")
+    print(f"{about}\nWrote {write_page(output_path(out), f'A {geometry.name}', [section])}")
 
 
 def inspect(activations: str, out: str = "inspect.html", json: bool = False, **options: Any) -> None:
-    found = mj.inspect_layer(activations, **options)
+    path, found = output_path(out), mj.inspect_layer(activations, **options)
     table = inspection_table(found)
     section = Section("Readability", "Probes are scored on held-out rows.", figures.inspection(found), [table])
-    path = write_page(Path(out).expanduser(), Path(activations).name, [section])
+    write_page(path, Path(activations).name, [section])
     if json:
         print(dumps(found))
     else:
@@ -106,9 +114,9 @@ def _experiment(
     from manifold_jax import workflow  # late, so that the other commands wait for neither ott nor scikit-learn
 
     request = {field.name: options.pop(field.name) for field in fields(Request) if field.name in options}
-    chosen = workflow.Options(**options)
+    chosen, folder = workflow.Options(**options), output_path(out) if out else None
     settings, dataset = workflow.plan(mj.load_data(data, targets=list(plant), **request), plant, stages, chosen)
-    folder = Path(out).expanduser() if out else workflow.default_folder(settings)
+    folder = folder or workflow.default_folder(settings)
     run = workflow.climb(settings, dataset, folder)
     if jax.process_index() == 0:
         show(tables.metric_tables(settings, mj.load_metrics(folder)))

@@ -41,12 +41,13 @@ def parser() -> argparse.ArgumentParser:
     summary = "Check that a run reads each planted label from its shape, and from nowhere else."
     audit = _command(commands, "audit", summary, "run", "--stage", "--json")
     audit.epilog = "Exits with 0 for a pass, 1 for a failure, and 3 if there are too few rows to tell."
-    _command(commands, "report", "Write a run's report.html again.", "run")
+    _command(commands, "report", "Write a run's report.html again, and renew an outdated audit.", "run")
     predict = _command(commands, "predict", "Print each label's probability for some texts.", "run")
     predict.add_argument("texts", nargs="+", metavar="TEXT")
     predict.add_argument("--encoder", metavar="NAME|FOLDER", help="where the run's encoder is, if it has moved")
     summary = "Write one seed's tail, activations, ground truth and model for other tools."
-    _command(commands, "export", summary, "run", "--out", "--seed", "--stage")
+    export = _command(commands, "export", summary, "run", "--out", "--stage")
+    export.add_argument("--seed", type=int, metavar="S", help="default: the first that passed its audit")
 
     shape = _command(commands, "shape", "Preview a target shape's two classes.")
     shape.add_argument("shape", metavar="SHAPE", help=_SHAPES)

@@ -14,11 +14,13 @@ from manifold_jax.evaluation.effects import effects
 from manifold_jax.evaluation.pairs import balanced_pairs
 from manifold_jax.evaluation.table import Measurement
 from manifold_jax.model import Site
+from manifold_jax.precision import single_precision
 from manifold_jax.run import Run
 
 PROBED_ROWS = 10_000  # the most training rows of each class that a probe is fitted on
 
 
+@single_precision()
 def evaluate(run: Run, data: Dataset, split: str = "test") -> list[Measurement]:
     """Every metric of every seed and feature, on a held-out split. Probes are fitted on training rows."""
     data = data.select(run.label_names)

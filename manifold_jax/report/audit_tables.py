@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from manifold_jax.audit import Audit, Figure, Inspection, Probe, SeedAudit
+from manifold_jax.audit.results import UNSURE, VERDICTS, Audit, Check, Figure, Inspection, Probe, SeedAudit
+from manifold_jax.audit.rules import RULES
+from manifold_jax.audit.verdict import by_claim, remedies
 from manifold_jax.report.tables import Table, figure, spread
 
 EDITS = {
@@ -15,14 +17,16 @@ EDITS = {
 }
 
 
-def interval(found: Figure) -> str:
-    return f"{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})"
+def interval(found: Figure | None) -> str:
+    return f"{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})" if found else "-"
 
 
 def by_feature(audit: Audit) -> dict[str, list[SeedAudit]]:
+    """The results that have figures."""
     groups: dict[str, list[SeedAudit]] = {}
     for result in audit["results"]:
-        groups.setdefault(result["feature"], []).append(result)
+        if result["checks"]:
+            groups.setdefault(result["feature"], []).append(result)
     return groups
 
 
@@ -51,12 +55,25 @@ def inspection_table(found: Inspection) -> Table:
 
 
 def verdicts(audit: Audit) -> Table:
-    """Seeds with the same outcome in the same words share a row."""
-    seeds: dict[tuple[str, str, str], list[str]] = {}
-    for result in audit["results"]:
-        seeds.setdefault((result["feature"], result["verdict"], result["summary"]), []).append(str(result["seed"]))
-    rows = [[feature, ", ".join(group), verdict, summary] for (feature, verdict, summary), group in seeds.items()]
-    return Table(f"Verdict on stage {audit['stage']}", ["feature", "seeds", "verdict", "findings"], rows, prose=True)
+    """Each check's finding at its worst seed, claim by claim; then what to try."""
+    unmeasured = {result["feature"]: result["summary"] for result in audit["results"] if not result["checks"]}
+    rows = [[feature, "both", UNSURE, summary] for feature, summary in unmeasured.items()]
+    for feature, results in by_feature(audit).items():
+        for same in zip(*(by_claim(result["checks"]) for result in results), strict=True):
+            shown = max(same, key=_badness)
+            seeds = [str(r["seed"]) for r, one in zip(results, same, strict=True) if one["verdict"] == shown["verdict"]]
+            some = f"\nseed{'s' * (len(seeds) > 1)} {', '.join(seeds)}" * (len(seeds) < len(results))
+            rows.append([feature, shown["claim"], shown["verdict"] + some, shown["finding"]])
+        advice = dict.fromkeys(one for result in results for one in remedies(result["checks"]))
+        rows += [[feature, "", "", f"Try: {one}"] for one in advice]
+    many = len({result["seed"] for result in audit["results"]}) > 1
+    title = f"Verdict on stage {audit['stage']}{', with each finding at its worst seed' * many}"
+    return Table(title, ["feature", "claim", "verdict", "finding"], rows, prose=True)
+
+
+def _badness(check: Check) -> tuple[int, float]:
+    excess = check["figure"]["value"] - (check["bar"] or 0) if check["figure"] else 0.0
+    return VERDICTS.index(check["verdict"]), RULES[check["name"]].sign * excess
 
 
 def audit_tables(audit: Audit) -> Iterator[Table]:

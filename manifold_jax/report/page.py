@@ -12,10 +12,12 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
+from manifold_jax.audit import save_audit
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import written
+from manifold_jax.precision import single_precision
 from manifold_jax.report import figures
-from manifold_jax.report.audit_tables import audit_tables, verdicts
+from manifold_jax.report.audit_tables import audit_tables, by_feature, verdicts
 from manifold_jax.report.figures.space import ROWS
 from manifold_jax.report.saved import Saved
 from manifold_jax.report.tables import Table, metric_tables
@@ -52,8 +54,9 @@ def _rendered(template: str, **values: Any) -> bytes:
     return pages.get_template(template).render(plotly=get_plotlyjs(), **values).encode(errors="replace")
 
 
+@single_precision()
 def write_report(folder: str | os.PathLike) -> Path:
-    """Write `report.html` in a run's folder, and return its path."""
+    """Write `report.html` in a run's folder, and return its path. An outdated `audit.json` is renewed with it."""
     saved = Saved(folder)
     settings, features, sections = saved.settings, saved.run().features, []
     for site in settings.sites if settings.stages[1:] else ():
@@ -63,7 +66,8 @@ def write_report(folder: str | os.PathLike) -> Path:
         about = "If the network reads the code, the logit follows the code and not the row's own class."
         sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(saved, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
-        sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(saved, feature)]))
+        if feature in by_feature(saved.audit):
+            sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(saved, feature)]))
     sections.append(Section("Training", "Each loss term before its weight, median of seeds.", [figures.losses(saved)]))
     tables = [*(audit_tables(saved.audit) if features else ()), *metric_tables(settings, saved.metrics)]
     sections.append(Section("All figures", "Open a table to see it.", tables=tables))
@@ -73,6 +77,8 @@ def write_report(folder: str | os.PathLike) -> Path:
     page = _rendered(REPORT, title=planted or "A plain network", sections=sections, settings=settings, **more)
     with written(saved.folder / REPORT) as file:
         file.write(page)
+    if features:
+        save_audit(saved.folder, saved.audit)
     return saved.folder / REPORT
 
 

@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from manifold_jax.audit import Audit, load_audit
+from manifold_jax.audit import Audit, current_audit
 from manifold_jax.data import Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.evaluation import Measurement, load_metrics
@@ -35,7 +35,7 @@ class Saved(os.PathLike):
 
     @cached_property
     def audit(self) -> Audit:
-        return load_audit(self.folder)
+        return current_audit(self.folder, self.run())
 
     def feature(self, name: str | None) -> str:
         """The named feature, or the first."""

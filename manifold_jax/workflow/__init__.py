@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from manifold_jax import recipes
 from manifold_jax.data import Dataset
+from manifold_jax.folders import output_path
 from manifold_jax.geometry import Geometry
 from manifold_jax.recipes import Stage
 from manifold_jax.run import Run
@@ -24,10 +24,11 @@ def train(
     **options: Any,
 ) -> Run:
     """Train one recipe from scratch, and save and score it in `out`. `options` are the fields of `Options`."""
-    stage = recipes.recipe(recipe) if isinstance(recipe, str) else recipe
-    return climb(*plan(data, plant, [stage], Options.of(options)), Path(out).expanduser())
+    folder, stage = output_path(out), recipes.recipe(recipe) if isinstance(recipe, str) else recipe
+    return climb(*plan(data, plant, [stage], Options.of(options)), folder)
 
 
 def ladder(data: Dataset, plant: Mapping[str, str | Geometry], out: str | os.PathLike, **options: Any) -> Run:
     """Train, save and score every stage of the ladder in `out`, and return the last."""
-    return climb(*plan(data, plant, recipes.LADDER, Options.of(options)), Path(out).expanduser())
+    folder = output_path(out)
+    return climb(*plan(data, plant, recipes.LADDER, Options.of(options)), folder)

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import jax
 
-from manifold_jax.audit import PASS, audit_run, load_audit, save_audit
-from manifold_jax.audit.saved import FILE as AUDIT
+from manifold_jax.audit import PASS, audit_run, save_audit, saved_audit
 from manifold_jax.data import Dataset
 from manifold_jax.evaluation import Measurement, evaluate, save_metrics
+from manifold_jax.precision import single_precision
 from manifold_jax.report import write_report
 from manifold_jax.run import Run, Settings, claimed, restore_stage, save_splits, save_stage, stage_path
 from manifold_jax.training import describe_devices, fit, on_all_hosts, training_material
@@ -31,6 +31,7 @@ def default_folder(settings: Settings) -> Path:
     return Path("runs", f"{name}-{shapes}-{digest[:8]}")
 
 
+@single_precision()
 def climb(settings: Settings, data: Dataset, folder: Path) -> Run:
     """Fill a run's folder and return its last stage. What the folder already holds is kept.
 
@@ -71,13 +72,12 @@ def _audit(run: Run, data: Dataset, folder: Path) -> list[Measurement]:
     """Save the audit, and return the one figure of it that `evaluate` lacks."""
     if not run.features:
         return []
-    if not (folder / AUDIT).exists():
-        save_audit(folder, audit_run(run, data))
-    audit = load_audit(folder)
+    audit = saved_audit(folder, run) or audit_run(run, data)
+    save_audit(folder, audit)
     log.log(logging.INFO if audit["verdict"] == PASS else logging.WARNING, "%s", audit["summary"])
     return [
         Measurement(run.stage, result["seed"], result["feature"], check["name"], check["figure"]["value"])
         for result in audit["results"]
         for check in result["checks"]
-        if check["name"] == "complement_probe"
+        if check["name"] == "complement_probe" and check["figure"]
     ]

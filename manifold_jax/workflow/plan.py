@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import json
+import logging
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from manifold_jax.audit import spelled_out_by
+from manifold_jax.audit.advice import NO_COMPLEMENT
 from manifold_jax.data import Dataset
 from manifold_jax.data.values import pick
-from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset
+from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset, encoder_name
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve, Geometry, parse_geometry
 from manifold_jax.model import Site
 from manifold_jax.recipes import Stage
 from manifold_jax.run import Settings
 from manifold_jax.transport import ITERATIONS
+
+log = logging.getLogger(__name__)
 
 LIMITS = {
     "seeds": (1, 1024),
@@ -71,8 +77,10 @@ def plan(
     )
     for site in sites:
         _check_classes(data, site)
+    if stages[-1].architecture.charted:
+        _check_hideable(data, sites, gated=bool(stages[-1].architecture.gate))
     width = _width(len(data.label_names), [site.geometry for site in sites], stages, options)
-    if options.encoder and data.train.x is not None and str(options.encoder) != data.encoder:
+    if options.encoder and data.train.x is not None and encoder_name(options.encoder) != data.encoder:
         raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
     data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
     settings = Settings(
@@ -116,6 +124,24 @@ def _check_classes(data: Dataset, site: Site) -> None:
                 f"{data.source}: column {site.label!r} has {positives} positive and {negatives} negative {name} "
                 f"rows, and planting needs {FEWEST_ROWS[name]} of each. Add rows, or plant another label."
             )
+
+
+def _check_hideable(data: Dataset, sites: Sequence[Site], gated: bool) -> None:
+    """What the labels alone say of the audit to come."""
+    names = data.label_names
+    for site in sites:
+        if culprits := spelled_out_by(data.train, site.column):
+            listed = ", ".join(names[column] for column in culprits[:8]) + ", ..." * (len(culprits) > 8)
+            kept = [name for column, name in enumerate(names) if column not in culprits]
+            planted = " Do not plant them either." * any(other.column in culprits for other in sites)
+            alone = " Then add a label that is not planted, or the complement will be dead." * (gated and not kept[1:])
+            raise ManifoldError(
+                f"Other labels spell out {site.label}: {listed}. No network that predicts them can hide it, so the "
+                f"audit would fail. Leave them out with --labels {shlex.quote(','.join(kept))}"
+                f" (in Python, `labels=` of load_data).{planted}{alone}"
+            )
+    if gated and len(sites) == len(names):
+        log.warning("The audit will fail. %s", NO_COMPLEMENT)
 
 
 def _digest(data: Dataset) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from manifold_jax.audit import Figure, Inspection
+from manifold_jax.errors import ManifoldError
 from manifold_jax.report.audit_tables import by_feature, worst_probes
 from manifold_jax.report.figures.style import BLUE, CLASSES, GREEN, GREY, RED, literal, panels, styled, whiskers
 from manifold_jax.report.saved import opened
@@ -15,8 +16,10 @@ from manifold_jax.report.saved import opened
 def leakage(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
     """Each of the audit's probes at its worst seed, against shuffled labels, the floor and the bar."""
     saved = opened(folder)
-    results = by_feature(saved.audit)[saved.feature(feature)]
-    probes, floor = worst_probes(results), results[0]["floor"]
+    results = by_feature(saved.audit).get(saved.feature(feature))
+    if not (results and (floor := results[0]["floor"])):
+        raise ManifoldError("The audit had too few unseen rows to fit any probe. Add test rows that are new.")
+    probes = worst_probes(results)
     names = [f"{probe['model']} on the {probe['reads']}, {probe['fitted_on']}" for probe in probes]
     figure = styled(go.Figure(), 480)
     _dots(figure, [probe["auc"] for probe in probes], -0.15, "true labels, worst seed", BLUE, "circle")
