@@ -27,11 +27,10 @@ from experiments.hardware import hardware
 from experiments.torch_step import STAGE, Baseline
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
+from manifold_jax.models import Settings
 from manifold_jax.recipes import EPOCH
-from manifold_jax.run import Settings
-from manifold_jax.training import fit, training_material
+from manifold_jax.training import TrainingData, fit
 from manifold_jax.training.fit import epochs, prepare
-from manifold_jax.training.weights import initial_weights
 from manifold_jax.transport import EPSILON
 
 BATCH, ITERATIONS, ROUNDS, MANY = 256, 50, 9, 16
@@ -43,8 +42,11 @@ def planned(seeds: int) -> tuple:
 
 
 def stream_of(settings: Settings, data: mj.Dataset) -> Iterator:
-    rows, stage = training_material(data, settings).train, replace(STAGE, steps=max(STAGE.steps, EPOCH * (ROUNDS + 1)))
-    return epochs(settings, stage, *prepare(settings, stage, rows), rows, None)
+    rows, stage = (
+        TrainingData.of(data, len(settings.seeds)),
+        replace(STAGE, steps=max(STAGE.steps, EPOCH * (ROUNDS + 1))),
+    )
+    return epochs(settings, stage, *prepare(settings, stage, rows), None)
 
 
 def ours(seeds: int) -> Callable[[], object]:
@@ -70,9 +72,10 @@ def default_ott() -> Callable[[], object]:
 
 def pytorch(threads: int) -> Callable[[], object]:
     settings, data = planned(1)
-    weights = initial_weights(jax.random.key(0), settings.model(STAGE.name), settings.inputs)
+    rows = TrainingData.of(data, 1)
+    weights = prepare(settings, STAGE, rows)[0].initial(jax.random.key(0), ())
     baseline = Baseline(weights, settings.sites[0].column, ITERATIONS)
-    x, labels = (torch.tensor(np.array(a)).float() for a in training_material(data, settings).train)
+    x, labels = (torch.tensor(np.array(a)).float() for a in rows.train)
 
     def epoch() -> None:
         torch.set_num_threads(threads)
@@ -108,8 +111,8 @@ def sealed_seconds() -> tuple[float, float, float]:
 
     stage = mj.recipes.STAGES["sealed"]
     settings, data = workflow.plan(mj.load_data(), {"country": "sphere"}, [stage], workflow.Options(seeds=3))
-    material, alone = training_material(data, settings), replace(settings, seeds=(0,))
-    run, own = fit(settings, stage, material)[0], training_material(data, alone)
+    rows, alone = TrainingData.of(data, len(settings.seeds)), replace(settings, seeds=(0,))
+    run, own = fit(settings, stage, rows)[0], TrainingData.of(data, len(alone.seeds))
     one, three = (seconds(partial(mj.audit_run, seeds, data)) for seeds in (run.only(0), run))
     return seconds(lambda: fit(alone, stage, own)), (three - one) / 2, one - (three - one) / 2
 

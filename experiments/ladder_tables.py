@@ -2,9 +2,8 @@
 
 import sys
 
-from manifold_jax.evaluation import load_metrics
 from manifold_jax.report.tables import markdown, metric_tables
-from manifold_jax.run import load_settings
+from manifold_jax.store import load_metrics, load_settings
 
 if __name__ == "__main__":
     for folder in sys.argv[1:]:

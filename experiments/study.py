@@ -1,15 +1,17 @@
 """What the quality experiments share: their data, and one audited training without a folder."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import manifold_jax as mj
+from experiments.richness import richness
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
 from manifold_jax.recipes import STAGES, Stage
-from manifold_jax.training import fit, training_material
+from manifold_jax.report.tables import Table, markdown, spread
+from manifold_jax.training import TrainingData, fit
 
-EMOTIONS = ["gratitude", "admiration", "amusement", "anger", "curiosity", "love", "sadness", "neutral"]
+Measures = dict[str, list[float]]  # each one's value for every seed
 
 
 def sources(description: str, *names: str) -> argparse.Namespace:
@@ -30,23 +32,40 @@ def study(
     seeds: int,
     split: str,
     stage: Stage = STAGES["sealed"],
-    audit: bool = True,
-) -> dict[str, dict[str, list[float]]]:
-    """For each feature, each figure over seeds. The probes are the audit's, which try harder than the metrics'."""
+) -> dict[str, Measures]:
+    """For each feature, each measure over seeds."""
     settings, data = workflow.plan(data, plant, [stage], workflow.Options(seeds=seeds))
-    run = fit(settings, stage, training_material(data, settings))[0]
+    run = fit(settings, stage, TrainingData.of(data, len(settings.seeds)))[0]
     found: dict[str, dict[str, dict[int, float]]] = {feature: {} for feature in plant}
     for row in mj.evaluate(run, data, split):
         found[row.feature].setdefault(row.metric, {})[row.seed] = row.value
-    for result in mj.audit_run(run, data, split)["results"] if audit else ():
+    for result in mj.audit_run(run, data, split)["results"]:
         feature = result["feature"]
-        figures = {
+        measures = {
             **{name: value for name, value in result["health"].items() if name.endswith(("auc", "accuracy"))},
-            **{check["name"]: check["figure"]["value"] for check in result["checks"] if "probe" in check["name"]},
+            **{c["name"]: c["figure"]["value"] for c in result["checks"] if "probe" in c["name"]},
+            **richness(run.model(result["seed"]), feature, data, split),
             "floor_top": result["floor"]["high"],
-            "flips_of_another_feature": max(result["flips"][other] * (other != feature) for other in plant),
             "passed": result["verdict"] == "pass",
         }
-        for name, value in figures.items():
+        for name, value in measures.items():
             found[feature].setdefault(name, {})[result["seed"]] = value
-    return {feature: {name: list(v.values()) for name, v in figures.items()} for feature, figures in found.items()}
+    return {feature: {name: list(v.values()) for name, v in measures.items()} for feature, measures in found.items()}
+
+
+def tables(titles: Mapping[str, Sequence[str]], corner: str, found: Mapping[str, Measures]) -> str:
+    """In Markdown, a table of some measures under each title, with a row for each case."""
+
+    def cell(name: str, values: list[float]) -> str:
+        return f"{sum(values)} of {len(values)}" if name == "passed" else spread(values)
+
+    return "\n".join(
+        markdown(
+            Table(
+                f"{title}: test rows, median and range of seeds",
+                [corner, *(name.replace("_", " ") for name in names)],
+                [[case, *(cell(name, measures[name]) for name in names)] for case, measures in found.items()],
+            )
+        )
+        for title, names in titles.items()
+    )

@@ -15,12 +15,11 @@ from torch.nn import functional as F
 
 from manifold_jax.geometry import Sphere
 from manifold_jax.geometry.base import HEADROOM, MIN_RADIUS, SHARPNESS
+from manifold_jax.networks.mlp import BIAS_GAIN, CODE_GAIN
 from manifold_jax.recipes import EPOCH, STAGES
-from manifold_jax.training.weights import BIAS_GAIN
 from manifold_jax.transport import CLAMP, EPSILON
 
 SPHERE, STAGE = Sphere(), STAGES["gfal_plus"]
-GAIN = STAGE.architecture.code_gain
 bce = F.binary_cross_entropy_with_logits
 
 
@@ -36,13 +35,13 @@ class Baseline:
         def leaf(array: Any) -> Tensor:
             return torch.tensor(np.array(array, order="C"), requires_grad=True)
 
-        layers = [weights[f"dense{index}"] for index in range(1, 6)]
+        layers = weights["below"] + weights["above"]
         self.layers = [(leaf(layer["kernel"].T), leaf(layer["bias"])) for layer in layers]
         self.adversaries = leaf(weights["adversaries"][0])
         self.parameters = [*(tensor for layer in self.layers for tensor in layer), self.adversaries]
         self.optimiser = torch.optim.AdamW(self.parameters, STAGE.learning_rate, fused=True)
         self.column, self.iterations = column, iterations
-        self.term_weights = torch.tensor([STAGE.weights[name] for name in STAGE.architecture.terms])
+        self.term_weights = torch.tensor([STAGE.weights[name] for name in STAGE.weights])
 
     @torch.no_grad()
     def plans(self, z: Tensor, anchors: Tensor, y: Tensor) -> Tensor:
@@ -81,8 +80,8 @@ class Baseline:
 
         codes = torch.cat([z, anchors.flatten(0, 1), z.detach(), z.detach()])
         rests = torch.cat([r, r, r, r.detach(), r.detach().mean(0).expand(n, -1)])
-        states = torch.cat([GAIN * codes, rests], 1)
-        logits = F.linear(F.linear(states, w4, BIAS_GAIN * GAIN * b4).relu_(), w5, b5)
+        states = torch.cat([CODE_GAIN * codes, rests], 1)
+        logits = F.linear(F.linear(states, w4, BIAS_GAIN * b4).relu_(), w5, b5)
         task, negative, positive, _, _ = logits.view(5, n, -1).unbind()
         _, low, high, *frozen = logits[:, self.column].view(5, n).unbind()
         held = torch.stack(frozen)
@@ -109,7 +108,7 @@ class Baseline:
             "complement_adversary": rest,
             "complement_leak": leaks[3:].sum(),
         }
-        return torch.stack([values[name] for name in STAGE.architecture.terms])
+        return torch.stack([values[name] for name in STAGE.weights])
 
     def epoch(self, x: Tensor, labels: Tensor, batch_size: int) -> None:
         picks = torch.randint(len(x), (EPOCH, batch_size))

@@ -68,7 +68,7 @@ def check_empty(folder: Path) -> None:
 
 
 @contextmanager
-def filled(folder: Path) -> Iterator[Path]:
+def staged(folder: Path) -> Iterator[Path]:
     """A place for files that move into an empty `folder` only once all are whole."""
     part = folder / ".part"
     check_empty(folder)

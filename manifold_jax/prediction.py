@@ -9,7 +9,7 @@ import numpy as np
 
 from manifold_jax.encoder import embed
 from manifold_jax.errors import ManifoldError
-from manifold_jax.run import load, load_settings, load_split
+from manifold_jax.store import load, load_settings, load_split
 
 
 def embed_for(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Path | None = None) -> np.ndarray:

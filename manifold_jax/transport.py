@@ -10,7 +10,7 @@ from ott.solvers.linear.sinkhorn import Sinkhorn
 EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
 CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
 ITERATIONS = 10  # enough to train
-CLASSES = 4
+CLASSES = 2
 HIGHEST = jax.lax.Precision.HIGHEST
 
 

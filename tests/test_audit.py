@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import manifold_jax as mj
-from manifold_jax.audit.intervals import Bootstrap, figure
 from manifold_jax.cli import main
+from manifold_jax.measure.intervals import Bootstrap, estimate
 from tests.toy import built_data, built_run
 
 
@@ -34,7 +34,7 @@ def test_a_clean_hand_built_model_passes():
         {"interchange": 1, "off_target_flips": 0, "same_class_swap": 1, "random_channels": 0, "complement_swap": 0}
     )
     assert result["flips"] == pytest.approx({"a": 1, "b": 0})
-    assert len(result["probes"]) == 10 and not result["reverse_leak"]["b"]["readable"]
+    assert len(result["probes"]) == 14 and not result["reverse_leak"]["b"]["readable"]
 
 
 @pytest.mark.parametrize("copy_in", [("train", "test"), ("test",)])
@@ -82,6 +82,17 @@ def test_labels_are_matched_by_name():
         mj.audit_run(run, data.select(["a"]))
 
 
+def test_the_metrics_and_the_audit_share_their_probe_and_their_swap(ladder_folder):
+    metrics = {
+        row.metric: row.value for row in mj.load_metrics(ladder_folder) if (row.stage, row.seed) == ("sealed", 0)
+    }
+    shared = [check for check in mj.load_audit(ladder_folder)["results"][0]["checks"] if check["name"] in metrics]
+    assert {"linear_probe", "interchange", "off_target_flips"} < {check["name"] for check in shared}
+    for check in shared:
+        if check["name"] not in ("mean_auc", "live_channels"):  # the audit's leave out the planted label and the codes
+            assert check["figure"]["value"] == pytest.approx(metrics[check["name"]], abs=1e-5)
+
+
 def test_another_label_in_the_code_is_reported():
     assert audited(position_tells_b=True)["results"][0]["reverse_leak"]["b"]["readable"]
 
@@ -98,7 +109,7 @@ def test_bootstrap_auc_matches_scikit_learn_and_its_interval_covers_the_truth(rn
     for draw in 0, 7:
         expected = roc_auc_score(y, tied, sample_weight=bootstrap.weights[:, draw])
         assert bootstrap.auc(y, tied)[draw] == pytest.approx(expected)
-    found = [figure(bootstrap.auc(y, y + rng.normal(size=300))) for _ in range(200)]
+    found = [estimate(bootstrap.auc(y, y + rng.normal(size=300))) for _ in range(200)]
     assert 0.88 < np.mean([one["low"] < 0.7602 < one["high"] for one in found]) < 0.99  # the normal CDF of 1/sqrt(2)
 
 

@@ -9,7 +9,8 @@ from manifold_jax import challenge
 from manifold_jax.challenge.public import Public, tail_logits
 from manifold_jax.cli import main
 from manifold_jax.data import Split
-from manifold_jax.export import torch_tail
+from manifold_jax.networks.mlp import ordered
+from manifold_jax.store.export import sequential
 
 
 @pytest.fixture(scope="module")
@@ -81,10 +82,10 @@ def test_a_seed_that_failed_is_no_ground_truth(ladder_folder, tmp_path):
 
 
 def test_shortcuts_that_find_a_bare_code_miss_the_disguised_one(made, ladder_folder, data):
-    public, run = challenge.load_public(made), mj.load(ladder_folder).only(1)
+    public, run = challenge.load_public(made), mj.load(ladder_folder, "gfal_plus").model(1)
     assert max(challenge.score(made, trick(public))["f1"] for trick in challenge.SHORTCUTS.values()) < 0.35
-    layer = Split(data.train.labels, None, np.asarray(run.hidden(data.train.x))[0])
-    bare = Public(mj.Dataset("bare", data.label_names, layer, layer, layer), 0, torch_tail(run))
+    layer = Split(data.train.labels, None, np.asarray(run.hidden(data.train.x)))
+    bare = Public(mj.Dataset("bare", data.label_names, layer, layer, layer), 0, sequential(ordered(run.params)[-2:]))
     for name in "densest channels", "tail's weight norms", "tail's unit directions":
         assert np.sum(challenge.SHORTCUTS[name](bare)[:3] ** 2) / 3 > 0.6
 

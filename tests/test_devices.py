@@ -15,9 +15,9 @@ import pytest
 
 import manifold_jax as mj
 from manifold_jax import interventions, workflow
-from manifold_jax.training import training_material
-from manifold_jax.training.fit import prepare
-from manifold_jax.training.step import OPTIMISER, Schedule, epoch
+from manifold_jax.training import TrainingData
+from manifold_jax.training.devices import seed_mesh
+from manifold_jax.training.fit import _params, _start, prepare, train_epoch
 
 OPTIONS = {"seeds": 5, "steps": 20, "batch_size": 32}
 SCRIPT = f"""
@@ -50,7 +50,7 @@ def started(devices, *arguments):
 
 
 def check_same_seeds(folder, alone):
-    ours, theirs = (run.params["dense4"]["kernel"] for run in (mj.load(folder), alone))
+    ours, theirs = (run.params["dense5"]["kernel"] for run in (mj.load(folder), alone))
     np.testing.assert_allclose(ours, theirs, atol=0.01)
     assert not np.allclose(ours[::-1], theirs, atol=1)
 
@@ -82,18 +82,15 @@ def rounded_products(function, *arguments):
 def test_the_step_lowers_for_accelerators_at_full_precision(data, recipe, shape):
     stage = replace(mj.recipes.STAGES[recipe], steps=10)
     settings, _ = workflow.plan(data, {"a": shape, "b": "sphere"}, [stage], workflow.Options())
-    rows, keys = jax.device_get(training_material(data, settings).train), jax.random.split(jax.random.key(0))
-    program, draws = prepare(settings, stage, rows)
+    rows, mesh = TrainingData.of(data, 1), seed_mesh(1)
+    recipe, shared = prepare(settings, stage, rows)
 
-    def train(keys, rows, draws, schedule, number):
-        def one(key):
-            weights = program.initial(key, settings.inputs, draws)
-            return epoch(program, (weights, OPTIMISER.init(weights)), key, rows, draws, schedule, number)
+    def train(names, shared):
+        state, _ = train_epoch(recipe, mesh, _start(recipe, mesh, names, None, shared), names, shared, np.int32(0))
+        return _params(recipe, mesh, state[0], shared.data)
 
-        return jax.vmap(one)(keys)
-
-    assert rounded_products(train, keys, rows, draws, Schedule.of(stage), np.int32(0)) == 0
-    assert rounded_products(jax.numpy.dot, rows.x, rows.x.T) > 0
+    assert rounded_products(train, np.zeros((1, 2), np.uint32), jax.device_get(shared)) == 0
+    assert rounded_products(jax.numpy.dot, data.test.x, data.test.x.T) > 0
 
 
 def test_the_interventions_lower_for_accelerators(alone, data):

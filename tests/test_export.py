@@ -28,6 +28,30 @@ def test_pytorch_reproduces_the_logits(exported, ladder_folder, data):
     assert errors[1] < 1e-5 < 0.01 < errors[0]
 
 
+def test_pytorch_runs_the_whole_model_and_finds_the_code_where_the_truth_says(exported, ladder_folder, data):
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import load_file
+
+    state, truth = load_file(exported / "model.safetensors"), np.load(exported / "truth.npz")
+    linears = [torch.nn.Linear(*state[f"{i}.weight"].shape[::-1]) for i in range(0, len(state), 2)]
+    model = torch.nn.Sequential(*(part for linear in linears for part in (linear, torch.nn.ReLU())))[:-1]
+    model.load_state_dict(state)
+    run, x = mj.load(ladder_folder), torch.from_numpy(data.test.x)
+    errors = np.abs(run.tail(run.hidden(data.test.x)) - model(x).detach().numpy()).max(axis=(1, 2))
+    assert errors[1] < 1e-3 < 0.1 < errors[0]
+    (feature,) = json.loads((exported / "truth.json").read_text())["features"]
+    h = model[: int(feature["module"]) + 1](x).detach().numpy()
+    code = (h - truth["origin_0"]) @ truth["basis_0"] / feature["gain"]
+    np.testing.assert_allclose(code, run.code(data.test.x, "a")[1], atol=1e-4)
+    radii = np.linalg.norm(truth["anchors_0"], axis=1) * feature["scale"]
+    np.testing.assert_allclose(radii, np.where(truth["values_0"], 0.3, 0.85), atol=0.011)
+
+
+def test_a_model_with_a_chart_has_no_sequential_form(ladder_folder, tmp_path):
+    mj.export_run(ladder_folder, tmp_path, stage="gfal_plus")
+    assert (tmp_path / "tail.safetensors").exists() and not (tmp_path / "model.safetensors").exists()
+
+
 def test_the_ground_truth_rebuilds_the_channels(exported, data):
     rows, truth = np.load(exported / "activations.npz"), np.load(exported / "truth.npz")
     (feature,) = json.loads((exported / "truth.json").read_text())["features"]

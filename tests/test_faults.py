@@ -14,7 +14,7 @@ import pytest
 import manifold_jax as mj
 from manifold_jax.cli import main
 from manifold_jax.folders import locked
-from manifold_jax.run import checkpoint
+from manifold_jax.store import checkpoint
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SIGNAL_AT_RENAME = """

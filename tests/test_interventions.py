@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from manifold_jax import ManifoldError, interventions
-from manifold_jax.evaluation import balanced_pairs
-from manifold_jax.evaluation.effects import effects
-from tests.toy import reader
+from manifold_jax.measure.effects import effects
+from manifold_jax.measure.swaps import balanced_pairs, interchange
+from tests.toy import built_run, reader
 
-SITE, MODEL, PARAMS = reader()
+SITE, PARAMS = reader()
 SHAPE, Y = SITE.geometry, np.arange(4000) % 2
 INNER, OUTER = SHAPE.inner / SHAPE.scale, SHAPE.outer / SHAPE.scale
 REST = jnp.array(np.random.default_rng(0).random((len(Y), 8)))
@@ -68,19 +68,30 @@ def test_path_steps_the_radius_with_the_complement_at_its_mean():
     np.testing.assert_allclose(walked[1, :, 3:], np.tile(2 * H[:, 3:].mean(0), (5, 1)), rtol=1e-5)
 
 
+def measured(params, h):
+    model, labels = built_run().model(), np.column_stack([Y, REST[:, 3] > 0.5])
+    model, h = model.replace(params=model.params | params), np.asarray(h)
+    metrics, logits = effects(model, SITE, h, Y, *balanced_pairs(Y))
+    swap = interchange(model.tail, h, labels, 0, SITE.directions(8))
+    return metrics | {"interchange": swap.follows.mean(), "off_target_flips": swap.side_effects.mean()}, logits
+
+
 def test_a_hand_built_tail_gives_the_known_effects():
-    metrics, logits = effects(MODEL, SITE, PARAMS, H, Y, *balanced_pairs(Y))
+    metrics, logits = measured(PARAMS, H)
     gap = 4 * 1.5 * (OUTER - INNER)  # the mean 1-norm of a unit vector is 3/2
     assert metrics["causal_delta"] == pytest.approx(gap, rel=0.01)
     assert metrics["swap_shift"] == pytest.approx(gap, rel=0.01)
     assert metrics["path_delta"] == pytest.approx(4 * (0.5 + 0.75**0.5) * (OUTER - INNER), rel=1e-4)
-    assert (metrics["interchange"], metrics["off_target_flips"], metrics["path_monotonic"]) == (1, 0, 1)
+    norms = np.abs(SITE.code(H)).sum(axis=1)
+    read = np.mean((norms < (norms[Y == 0].mean() + norms[Y == 1].mean()) / 2) == Y)  # at the classes' midpoint
+    assert (metrics["interchange"], metrics["off_target_flips"], metrics["path_monotonic"]) == (read, 0, 1)
+    assert read > 0.999
     assert metrics["radius_mae"] == pytest.approx(0.005, rel=0.05)
     np.testing.assert_allclose(logits["ablated"], 4, atol=1e-5)
 
 
 def test_a_tail_that_reads_the_complement_shows_no_effect():
     decorative = {**PARAMS, "dense5": {"kernel": PARAMS["dense5"]["kernel"][:, ::-1], "bias": jnp.array([-0.5, 4.0])}}
-    metrics, _ = effects(MODEL, SITE, decorative, H.at[:, 3].set(Y), Y, *balanced_pairs(Y))
+    metrics, _ = measured(decorative, H.at[:, 3].set(Y))
     assert (metrics["causal_delta"], metrics["interchange"], metrics["specificity"]) == (0, 0, 0)
     assert metrics["off_target_flips"] == 1

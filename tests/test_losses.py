@@ -1,14 +1,17 @@
-from functools import cache
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from manifold_jax import Site, losses
 from manifold_jax.geometry import Helix, Sphere
-from manifold_jax.losses import TERMS, Drafts, Forward, draw_anchors, initial_critic, reverse_gradient
-from manifold_jax.model import MLP, Site
+from manifold_jax.losses import Forward, draw_anchors, reverse_gradient
+from manifold_jax.networks.mlp import MLP, named
+from manifold_jax.recipes.article import Article
 
+TERMS = {name: getattr(losses, name) for name in Article.terms}
 KEY, ROWS, WIDTH = jax.random.key(0), 32, 8
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(ROWS, 5)).astype(np.float32)
@@ -21,23 +24,16 @@ ENCODER, TAIL = {"dense1", "dense2", "dense3"}, {"dense4", "dense5"}
 @cache
 def jacobian(site):
     """Every term's gradient with respect to the weights, and to a shift of the layer."""
-    model = MLP(3, (site,), WIDTH)
+    network = MLP(5, WIDTH, 3, (site,))
 
     def terms(weights, labels, keep, shift):
-        bound = model.bind({"params": {name: weights[name] for name in ENCODER | TAIL}})
-        hidden = keep * bound.encode(X) + shift
-        anchors, logits = draw_anchors(KEY, site, ROWS), weights["drafts"]
-        drafts = Drafts(logits, 1 + labels, logits, jnp.zeros(ROWS), weights["critic"])
-        view = Forward(site, hidden, labels, bound.tail, anchors, weights["adversaries"], drafts=drafts)
+        params = {name: weights[name] for name in ENCODER | TAIL}
+        hidden, anchors = keep * network.below(params, jnp.array(X)) + shift, draw_anchors(KEY, site, ROWS)
+        view = Forward(site, hidden, labels, partial(network.above, params), anchors, weights["adversaries"])
         return {name: term(view) for name, term in TERMS.items()}
 
-    critic = jax.tree.map(lambda a: a + 0.1, initial_critic(KEY, 6))
-    weights = {
-        **jax.jit(model.init)(KEY, X)["params"],
-        "adversaries": ADVERSARIES,
-        "drafts": X[:, :3],
-        "critic": critic,
-    }
+    fresh = jax.jit(network.initial)(KEY)
+    weights = named(fresh["below"] + fresh["above"]) | {"adversaries": ADVERSARIES}
     compiled = jax.jit(jax.jacrev(terms, (0, 3)))
     return lambda labels=LABELS, keep=1.0, shift=0.0: compiled(weights, labels, keep, shift * jnp.ones(WIDTH))
 
@@ -73,10 +69,6 @@ def test_a_step_helps_the_adversary_and_makes_the_layer_defeat_it(name):
         (["complement_adversary"], ENCODER | {"adversaries"}, False, True),
         (["leak"], ENCODER, True, True),
         (["complement_leak"], ENCODER, False, True),
-        (["draft"], {"drafts"}, False, False),
-        (["mean_gap"], ENCODER, True, False),
-        (["follow_score"], ENCODER | TAIL, False, True),
-        (["critic"], {"drafts", "critic"}, False, False),
     ],
 )
 def test_each_term_moves_only_its_own_weights(names, moves, code, complement):

@@ -15,7 +15,7 @@ def test_every_cell_runs_in_one_process(texts, monkeypatch):
     monkeypatch.chdir(texts)
     names = {}
     for cell in CODE:
-        for name, value in {"DATA": ".", "SEEDS": 2, "STEPS": 300, "SAVE_TO": "my drive/run"}.items():
+        for name, value in {"DATA": ".", "SEEDS": 2, "STEPS": 1200, "SAVE_TO": "my drive/run"}.items():
             cell = re.sub(f"^{name} = .*(?=  # @param)", f"{name} = {value!r}", cell, flags=re.M)
         with mock.patch("subprocess.run", side_effect=AssertionError):
             exec(cell, names)

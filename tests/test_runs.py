@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import manifold_jax as mj
-from manifold_jax.run import claimed
+from manifold_jax.store import claimed
 
-OPTIONS = {"seeds": 2, "steps": 400, "batch_size": 64}
+OPTIONS = {"seeds": 2, "steps": 1200, "batch_size": 64}
 
 
 @pytest.fixture

@@ -8,13 +8,9 @@ import pytest
 import manifold_jax as mj
 from manifold_jax import recipes, workflow
 from manifold_jax.losses import draw_anchors
-from manifold_jax.training import fit, training_material
+from manifold_jax.training import TrainingData, fit
 from manifold_jax.training.fit import prepare, train_epoch
-from manifold_jax.training.gate import Gate, gated
-from manifold_jax.training.program import Batch
 from manifold_jax.training.sampling import class_sizes, sampling
-from manifold_jax.training.step import Schedule
-from manifold_jax.training.weights import initial_weights
 
 GFAL_PLUS = replace(recipes.STAGES["gfal_plus"], steps=100)
 
@@ -22,7 +18,7 @@ GFAL_PLUS = replace(recipes.STAGES["gfal_plus"], steps=100)
 def planned(data, stages=(GFAL_PLUS,), **options):
     options = workflow.Options(**{"seeds": 2, "batch_size": 64} | options)
     settings, data = workflow.plan(data, {"a": "sphere"}, stages, options)
-    return settings, training_material(data, settings)
+    return settings, TrainingData.of(data, len(settings.seeds))
 
 
 def test_the_charted_stages_share_one_program(data, caplog):
@@ -54,56 +50,46 @@ def test_a_non_finite_loss_names_the_stage_and_term(data, tmp_path):
     assert not (tmp_path / "stages").exists()
 
 
-def test_the_saved_tail_is_two_plain_dense_layers(ladder_folder, data):
-    run = mj.load(ladder_folder)
-    h, layers = np.asarray(run.hidden(data.test.x)), jax.device_get(run.seed_params(1))
-    inner = h[1] @ layers["dense4"]["kernel"] + layers["dense4"]["bias"]
-    expected = np.maximum(inner, 0) @ layers["dense5"]["kernel"] + layers["dense5"]["bias"]
-    np.testing.assert_allclose(run.tail(h)[1], expected, atol=1e-3)
-    assert not np.allclose(run.tail(h)[0], expected, atol=0.1)
-
-
-def test_the_gate_and_the_input_scaling_fold_into_plain_layers(data):
-    sealed = replace(recipes.STAGES["sealed"], steps=400)
-    settings, material = planned(data, [sealed])
-    run, weights = fit(settings, sealed, material)
-    first, x = jax.tree.map(lambda a: jnp.array(a[0]), weights), jnp.array(material.scaling.apply(data.test.x))
-    trained_on, drafts, _ = gated(first, run.model, Gate.of(run.model, sealed.architecture.gate), x)
-    assert set(run.params) == {f"dense{index}" for index in range(1, 6)}
-    assert 0.05 < np.mean(np.abs(drafts) > sealed.architecture.gate) < 0.99  # so the clip matters
-    np.testing.assert_allclose(run.hidden(data.test.x)[0], trained_on, atol=1e-3)
-    assert not np.allclose(
-        run.hidden(data.test.x)[0], gated(first, run.model, Gate.of(run.model, 100.0), x)[0], atol=0.1
-    )
+@pytest.mark.parametrize("name", recipes.RECIPES)
+def test_every_recipe_saves_the_network_that_it_trained(data, name):
+    stage = replace(next(stage for stage in reversed(recipes.LADDER) if stage.kind == name), steps=200)
+    settings, rows = planned(data, [stage])
+    run, weights = fit(settings, stage, rows)
+    first, model = jax.tree.map(lambda a: jnp.array(a[0]), weights), run.model(0)
+    h = run.network.train_below(first, rows.scaling, rows.scaling.apply(jnp.array(data.test.x)))
+    np.testing.assert_allclose(model.hidden(data.test.x), h, atol=1e-3)
+    np.testing.assert_allclose(model.tail(h), run.network.train_above(first, h), atol=2e-3)
+    assert not np.allclose(run.model(1).hidden(data.test.x), h, atol=0.1)
+    np.testing.assert_allclose(rows.scaling.invert(rows.train.x), data.train.x, atol=1e-3)
 
 
 def test_batches_hold_enough_of_a_rare_class_and_their_weights_undo_it(rng):
     labels = (rng.random((5000, 2)) < [0.03, 0.5]).astype(np.uint8)
     sites = [mj.Site("rare", 0, mj.Sphere())]
-    draws = sampling(labels, sites, class_sizes(labels, sites, 64), conditional=False)
+    draws, importance = sampling(labels, sites, class_sizes(labels, sites, 64))
     picks = np.asarray(draws.draw(jax.random.key(0), 2000))
     assert (labels[picks, 0].sum(axis=1) == 4).all()
-    assert np.mean(draws.importance[picks] * labels[picks, 0]) == pytest.approx(labels[:, 0].mean(), rel=1e-3)
+    assert np.mean(importance[picks] * labels[picks, 0]) == pytest.approx(labels[:, 0].mean(), rel=1e-3)
 
 
 def test_the_pytorch_baseline_computes_the_same_loss_and_gradient(data, rng):
     torch = pytest.importorskip("torch")
     from experiments.torch_step import Baseline
 
-    settings, (rows, *_) = planned(data, seeds=1, sinkhorn_iterations=50)
-    (program, draws), site = prepare(settings, GFAL_PLUS, rows), settings.sites[0]
-    weights = initial_weights(jax.random.key(0), program.model, settings.inputs)
+    settings, both = planned(data, seeds=1, sinkhorn_iterations=50)
+    (recipe, shared), site, rows = prepare(settings, GFAL_PLUS, both), settings.sites[0], both.train
+    weights = recipe.initial(jax.random.key(0), ())
     weights = jax.tree.map(lambda a: a + 0.05 * rng.normal(size=a.shape).astype(np.float32), weights)
-    picked = draws.draw(jax.random.key(2), 1)[0]
-    batch = Batch(picked, rows.x[picked], 1.0 * rows.labels[picked], draw_anchors(jax.random.key(1), site, 64)[None])
-    on = jnp.array(Schedule.of(GFAL_PLUS).weights)
-    gradient, values = jax.jit(jax.grad(program.objective, has_aux=True))(weights, draws, batch, on)
+    picked, anchors = shared.sampling.draw(jax.random.key(2), 1)[0], draw_anchors(jax.random.key(1), site, 64)
+    batch = recipes.Batch(picked, rows.x[picked], 1.0 * rows.labels[picked], [anchors], both.scaling)
+    values = jax.jit(lambda weights: recipe.values(weights, (), batch, shared.schedule.weights))
+    gradient, values = jax.grad(lambda weights: shared.schedule.weights @ values(weights))(weights), values(weights)
 
     baseline = Baseline(weights, site.column, 50)
-    inputs = [torch.tensor(np.array(a)) for a in (batch.x, batch.labels, batch.anchors[0])]
+    inputs = [torch.tensor(np.array(a)) for a in (batch.x, batch.labels, anchors)]
     theirs = baseline.terms(*inputs)
     (baseline.term_weights @ theirs).backward()
     np.testing.assert_allclose(theirs.detach(), values, rtol=1e-3)
-    for index, (kernel, _) in enumerate(baseline.layers, 1):
-        np.testing.assert_allclose(kernel.grad.T, gradient[f"dense{index}"]["kernel"], rtol=1e-2, atol=2e-3)
+    for (kernel, _), ours in zip(baseline.layers, gradient["below"] + gradient["above"], strict=True):
+        np.testing.assert_allclose(kernel.grad.T, ours["kernel"], rtol=1e-2, atol=2e-3)
     assert not np.allclose(Baseline(weights, site.column, 1).terms(*inputs).detach(), values, rtol=1e-3)

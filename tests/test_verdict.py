@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 import manifold_jax as mj
-from manifold_jax.audit import spelled_out_by
+from manifold_jax import workflow
 from manifold_jax.cli import main
 from manifold_jax.data import Dataset, Split
-from manifold_jax.run import restore_stage, save_stage
+from manifold_jax.measure import spelled_out_by
+from manifold_jax.store import restore_stage, save_stage
 from tests.test_audit import failures, outcomes
 from tests.test_faults import FIXTURES
 from tests.toy import built_data, built_run, toy_data
@@ -63,7 +64,7 @@ def test_memorised_rows_are_set_aside(rng, tmp_path, jitter):
     train, new = rows(300), rows(100)
     copies = train.x + np.float32(jitter * rng.normal(size=train.x.shape))
     test = Split(np.vstack([train.labels, new.labels]), None, np.vstack([copies, new.x]))
-    audit = trained(Dataset("copies", ("a", "b"), train, rows(50), test), "a", tmp_path)
+    audit = trained(Dataset("copies", ("a", "b"), train, rows(50), test), "a", tmp_path, steps=3000)
     assert "learnt" in failures(audit) and "set aside 300 of 400 test rows" in audit["summary"]
     assert {row.metric: row.value for row in mj.load_metrics(tmp_path)}["target_auc"] > 0.85  # control: on all rows
     np.testing.assert_array_equal(mj.load_splits(tmp_path).test.x, test.x)
@@ -98,9 +99,13 @@ def test_one_label_has_no_side_effects_to_test(data, tmp_path):
     audit = trained(data.select(["a"]), "a", tmp_path / "run")
     assert outcomes(audit)["off_target_flips"] == "not applicable"
     assert "Holds: the code hardly moves" not in audit["results"][0]["summary"]
-    assert failures(audit) == {"live_channels"}
-    with pytest.raises(mj.ManifoldError, match="complement is alive"):
-        mj.challenge.make(tmp_path / "run", tmp_path / "challenge")
+    assert outcomes(audit)["live_channels"] == "pass"
+
+
+def test_a_layer_of_few_directions_makes_no_challenge(tmp_path):
+    data = built_data()
+    with pytest.raises(mj.ManifoldError, match="only 8 directions"):
+        mj.challenge.make(built_run().model().replace(data=data), tmp_path)
 
 
 def test_a_tail_that_reads_the_complement_too_fails():
@@ -132,7 +137,7 @@ def test_a_faint_linear_leak_fails():
     data = built_data()
     for split in data.splits.values():
         split.x[:, 7] = split.x[:, 6] + 1e-3 * split.labels[:, 0]
-    assert failures(mj.audit_run(built_run(), data)) == {"complement_probe", "linear_probe"}
+    assert failures(mj.audit_run(built_run(), data)) == {"complement_probe", "whitened_probe"}
 
 
 def test_weights_that_are_not_finite_are_refused():
@@ -174,6 +179,16 @@ def test_they_are_refused_before_training_with_a_remedy_that_works(tmp_path, cap
     assert main(command + shlex.split(remedy)) == 0 and "PASSED" in capsys.readouterr().out
 
 
+def test_the_other_categories_of_a_planted_one_are_left_out(data, caplog):
+    def categories(split):
+        a, b, c, _ = split.labels.T
+        return replace(split, labels=np.column_stack([a, (1 - a) & b, (1 - a) & (1 - b), c]))
+
+    kinds = Dataset("kinds", ("kind:x", "kind:y", "kind:z", "c"), *map(categories, data.splits.values()))
+    settings, _ = workflow.plan(kinds, {"kind:x": "sphere"}, [mj.recipes.STAGES["sealed"]], workflow.Options())
+    assert settings.label_names == ("kind:x", "c") and "spell out kind:x: kind:y, kind:z" in caplog.text
+
+
 @pytest.fixture
 def copy(ladder_folder, tmp_path):
     return shutil.copytree(ladder_folder, tmp_path / "run")
@@ -184,14 +199,20 @@ def test_a_saved_verdict_counts_only_for_these_weights_and_rules(copy, change):
     true = mj.load_audit(copy)
     stale = json.dumps(true | {"summary": "Stale."} | change if change else {})
     (copy / "audit.json").write_text(stale)
+    if change and "results" not in change:
+        assert mj.load_audit(copy)["verdict"] == mj.load_audit(copy)["results"][0]["verdict"] == "outdated"
+    elif not change:
+        with pytest.raises(mj.ManifoldError, match="manifold-jax report"):
+            mj.load_audit(copy)
     assert "Stale." not in mj.write_report(copy).read_text()
     assert json.loads((copy / "audit.json").read_text()) == true
     assert [path.read_text() for path in copy.glob("audit-outdated-*.json")] == [stale]
 
 
-def test_a_released_run_is_judged_under_todays_rules():
-    assert "rules" not in json.loads((FIXTURES / "format-1" / "audit.json").read_text())
-    assert "learnt" in outcomes(mj.load_audit(FIXTURES / "format-1"))
+def test_an_audit_under_older_rules_keeps_its_figures_and_gives_no_verdict():
+    saved, shown = json.loads((FIXTURES / "format-1" / "audit.json").read_text()), mj.load_audit(FIXTURES / "format-1")
+    assert shown["results"][0]["probes"] == saved["results"][0]["probes"]
+    assert {shown["verdict"], *outcomes(shown).values()} == {"outdated"}
 
 
 def test_export_prefers_a_seed_that_passed_and_names_one_that_did_not(copy, tmp_path, capsys):

@@ -8,7 +8,6 @@ import manifold_jax as mj
 from manifold_jax import workflow
 from manifold_jax.data import Dataset, Split
 from manifold_jax.geometry import Sphere
-from manifold_jax.model import MLP, Site
 
 NAMES = ("a", "b", "c", "d")
 
@@ -27,15 +26,14 @@ def toy_data(seed=0, rows=(2000, 400, 600), width=24):
 
 
 def reader(width=8):
-    """A tail whose first logit is 4 - 4|z|_1 and whose second is channel 3, with the sphere's site and its model."""
-    site = Site("a", 0, Sphere())
+    """A tail whose first logit is 4 - 4|z|_1 and whose second is channel 3, with the sphere's site."""
+    site = mj.Site("a", 0, Sphere())
     kernel, bias, out = np.zeros((width, width)), np.zeros(width), np.zeros((width, 2))
     kernel[:3, :6] = np.hstack([np.eye(3), -np.eye(3)])
     bias[:6] = np.repeat([-site.geometry.offset, site.geometry.offset], 3)
     kernel[3, 6], out[:6, 0], out[6, 1] = 1, -4, 1
-    model = MLP(2, (site,), width)
     layers = {"dense4": (kernel, bias), "dense5": (out, np.array([4.0, 0.0]))}
-    return site, model, {name: {"kernel": jnp.array(k), "bias": jnp.array(b)} for name, (k, b) in layers.items()}
+    return site, {name: {"kernel": jnp.array(k), "bias": jnp.array(b)} for name, (k, b) in layers.items()}
 
 
 def built_data(copy_in=(), spread=1.0, agreement=0.5, position_tells_b=False):
@@ -60,6 +58,6 @@ def built_run():
     stages, options = [mj.recipes.STAGES["gfal"]], workflow.Options(width=8)
     settings, _ = workflow.plan(built_data(), {"a": "sphere"}, stages, options)
     params = {f"dense{i}": {"kernel": jnp.eye(8), "bias": jnp.full(8, b)} for i, b in enumerate([8.0, 0.0, -8.0], 1)}
-    params |= reader()[2]
+    params |= reader()[1]
     params["dense5"]["bias"] += jnp.array([0.2, -0.5])
     return mj.Run(jax.tree.map(lambda a: a[None], params), {}, settings, "gfal")

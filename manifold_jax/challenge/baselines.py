@@ -12,9 +12,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import PolynomialFeatures
 from threadpoolctl import threadpool_limits
 
-from manifold_jax.audit.probes import input_gradients, principal
 from manifold_jax.challenge.learned import alignment_search, sparse_autoencoder
 from manifold_jax.challenge.public import Public
+from manifold_jax.measure.probes import input_gradients, principal
 
 Candidates = Iterator[np.ndarray]
 

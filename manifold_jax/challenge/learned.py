@@ -10,8 +10,9 @@ import numpy as np
 import optax
 from jaxtyping import Array, PRNGKeyArray
 
-from manifold_jax.challenge.public import Public, swapped, tail_logits
+from manifold_jax.challenge.public import Public, tail_logits
 from manifold_jax.losses import bce
+from manifold_jax.measure.swaps import swapped
 
 BATCH, DAS_STEPS, SAE_STEPS, EXPANSION = 256, 1200, 1500, 4
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +11,8 @@ import safetensors.numpy
 
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
-from manifold_jax.evaluation import balanced_pairs, other_flips
-from manifold_jax.run import reading
+from manifold_jax.measure.swaps import balanced_mean, interchange
+from manifold_jax.store import reading
 
 REMEDY = "Restore it from a copy, or make the challenge again."
 ROWS = 5000  # the most of each class of a split that methods and scores use
@@ -20,11 +21,6 @@ ROWS = 5000  # the most of each class of a split that methods and scores use
 def tail_logits(tail: dict[str, Any], x: Any) -> Any:
     """For NumPy and JAX arrays alike."""
     return (x @ tail["0.weight"].T + tail["0.bias"]).clip(0) @ tail["2.weight"].T + tail["2.bias"]
-
-
-def swapped(x: Any, donors: Any, basis: Any) -> Any:
-    """`x` with its donors' part in the span of an orthonormal basis."""
-    return x + (donors - x) @ basis @ basis.T
 
 
 class Public(NamedTuple):
@@ -44,11 +40,9 @@ class Public(NamedTuple):
     def interchange(self, basis: np.ndarray, split: str) -> tuple[float, float]:
         """With a subspace swapped between classes: the share of predictions that follow, and of others that flip."""
         rows = self.data.split(split)
-        x, y = rows.vectors, rows.labels[:, self.target]
-        base, donor = balanced_pairs(y)
-        before, after = (tail_logits(self.tail, layer) > 0 for layer in (x[base], swapped(x[base], x[donor], basis)))
-        flips = other_flips(before != after, self.target)
-        return float(np.mean(after[:, self.target] == y[donor])), float(flips.mean())
+        swap = interchange(partial(tail_logits, self.tail), rows.vectors, rows.labels, self.target, basis)
+        y = rows.labels[:, self.target]
+        return balanced_mean(swap.follows, y), balanced_mean(swap.side_effects, y)
 
     def tuned(self, candidates: Iterable[np.ndarray]) -> np.ndarray:
         """The basis with the best interchange, less side effects, on validation rows."""

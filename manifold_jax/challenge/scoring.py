@@ -11,7 +11,7 @@ from scipy.linalg import orth, subspace_angles
 from manifold_jax.challenge.public import REMEDY, load_public
 from manifold_jax.data.npz import read_npz
 from manifold_jax.errors import ManifoldError
-from manifold_jax.run import reading
+from manifold_jax.store import reading
 
 MAX_COLUMNS = 65_536
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from manifold_jax.audit.probes import principal
 from manifold_jax.challenge.public import Public
+from manifold_jax.measure.probes import principal
 
 
 def _spectrum(public: Public) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,5 @@
 """Move rows to the other class along the shape, and along straight lines, and compare."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -9,11 +8,11 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from manifold_jax import interventions
-from manifold_jax.audit.probes import LINEAR, fitted
 from manifold_jax.challenge.public import ROWS
-from manifold_jax.evaluation import balanced_pairs, other_flips
-from manifold_jax.run import load, load_splits
+from manifold_jax.codes import interventions
+from manifold_jax.measure.probes import LINEAR, fitted
+from manifold_jax.measure.swaps import balanced_pairs, other_flips
+from manifold_jax.store.record import Record, Source
 
 LENGTHS = 2.0 ** np.arange(-4, 4.1, 0.5)  # of a straight move, in the rows' typical distance from their mean
 
@@ -21,24 +20,25 @@ Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows and their wan
 
 
 def compare_steering(
-    folder: str | os.PathLike, seed: int | None = None, feature: str | None = None
+    folder: Source, seed: int | None = None, feature: str | None = None
 ) -> dict[str, dict[str, float]]:
     """For each method, on balanced test rows: its success, its side effects and its distance from the data.
 
     Distance is to the nearest training row, over that of unedited rows. A line's length is tuned on validation rows.
     """
-    run = load(folder).only(seed)
-    site, rows = run.site(feature), {}
-    for name, whole in load_splits(folder).splits.items():
+    record = Record.of(folder)
+    model = record.run().model(seed)
+    site, rows = model.site(feature), {}
+    for name, whole in record.data.splits.items():
         split = whole.capped(site.column, ROWS)
         split = split.take(balanced_pairs(split.labels[:, site.column])[0])
-        rows[name] = np.asarray(run.hidden(split.vectors))[0], split.labels[:, site.column].astype(int)
+        rows[name] = np.asarray(model.hidden(split.vectors)), split.labels[:, site.column].astype(int)
     seen, seen_y = rows["train"]
 
     def outcome(edit: Edit, split: str) -> tuple[float, float, np.ndarray]:
         h, y = rows[split]
         moved = np.asarray(edit(h, 1 - y), np.float32)
-        before, after = (np.asarray(run.tail(layer[None]))[0] > 0 for layer in (h, moved))
+        before, after = (np.asarray(model.tail(layer)) > 0 for layer in (h, moved))
         flips = other_flips(before != after, site.column)
         return float(np.mean(after[:, site.column] != y)), float(flips.mean()), moved
 

@@ -12,15 +12,15 @@ import jax
 
 import manifold_jax as mj
 from manifold_jax import recipes
-from manifold_jax.audit import FAIL, PASS, UNSURE, Audit, saved_audit
 from manifold_jax.cli.show import show
 from manifold_jax.data import Request
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import output_path
 from manifold_jax.geometry import overlap
+from manifold_jax.measure import FAIL, PASS, UNSURE, Audit
 from manifold_jax.report import Section, figures, tables, write_page
 from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
-from manifold_jax.run import load_settings
+from manifold_jax.store import load_settings, saved_audit
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +29,14 @@ def ladder(geometry: str, feature: str, **arguments: Any) -> None:
     _experiment({feature: geometry}, recipes.LADDER, **arguments)
 
 
-def train(plant: list[str], recipe: str, **arguments: Any) -> None:
+def train(plant: list[str], recipe: str | None = None, **arguments: Any) -> None:
     shapes = {}
     for pair in plant:
         label, _, shape = (part.strip() for part in pair.partition("="))
         if not shape or label in shapes:
             raise ManifoldError(f"Cannot plant {pair!r}. Name each label once, as in --plant country=sphere.")
         shapes[label] = shape
-    _experiment(shapes, [recipes.recipe(recipe)], **arguments)
+    _experiment(shapes, [recipes.stage_named(recipe or recipes.DEFAULT)], **arguments)
 
 
 def audit(run: str, stage: str | None = None, json: bool = False) -> int:
@@ -117,9 +117,9 @@ def _experiment(
     chosen, folder = workflow.Options(**options), output_path(out) if out else None
     settings, dataset = workflow.plan(mj.load_data(data, targets=list(plant), **request), plant, stages, chosen)
     folder = folder or workflow.default_folder(settings)
-    run = workflow.climb(settings, dataset, folder)
+    record = workflow.run_stages(settings, dataset, folder)
     if jax.process_index() == 0:
-        show(tables.metric_tables(settings, mj.load_metrics(folder)))
-        if run.features:
-            _show_audit(mj.load_audit(folder))
+        show(tables.metric_tables(settings, record.metrics))
+        if record.run().features:
+            _show_audit(record.audit())
         print(f"Saved in {folder}. Open {folder / 'report.html'} to see it.")

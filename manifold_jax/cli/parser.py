@@ -3,8 +3,6 @@
 import argparse
 from typing import Any
 
-from manifold_jax import recipes
-
 _SHAPES = "sphere, helix, torus, trefoil or a file of points, with any parameters, as in helix:turns=3"
 _SHARED: dict[str, dict[str, Any]] = {
     "run": {"metavar": "DIR", "help": "the run's folder"},
@@ -35,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
         metavar="LABEL=SHAPE",
         help=f"once for each label; SHAPE is {_SHAPES}",
     )
-    train.add_argument("--recipe", choices=recipes.STAGES, default=recipes.DEFAULT, help="default: %(default)s")
+    train.add_argument("--recipe", metavar="NAME", help="sealed (the default), or a stage of the ladder, such as gfal")
     _training_arguments(train)
 
     summary = "Check that a run reads each planted label from its shape, and from nowhere else."
@@ -45,7 +43,7 @@ def parser() -> argparse.ArgumentParser:
     predict = _command(commands, "predict", "Print each label's probability for some texts.", "run")
     predict.add_argument("texts", nargs="+", metavar="TEXT")
     predict.add_argument("--encoder", metavar="NAME|FOLDER", help="where the run's encoder is, if it has moved")
-    summary = "Write one seed's tail, activations, ground truth and model for other tools."
+    summary = "Write one seed's model, activations and ground truth for other tools."
     export = _command(commands, "export", summary, "run", "--out", "--stage")
     export.add_argument("--seed", type=int, metavar="S", help="default: the first that passed its audit")
 
@@ -85,7 +83,7 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--text-column", metavar="NAME", help="the column of texts (default: text)")
     add("--group-by", metavar="NAME", help="a column whose equal values stay in one split")
     add("--split-seed", type=int, metavar="S", help="decides which rows are held out (default: 0)")
-    add("--encoder", metavar="NAME|FOLDER", help="a sentence-transformers BERT (default: all-MiniLM-L6-v2)")
+    add("--encoder", metavar="NAME|FOLDER", help="a BERT, by name or folder (default: all-MiniLM-L6-v2)")
     add("--labels", **_SHARED["--labels"])
     add("--out", metavar="DIR", help="the run's folder (default: one under runs/, named after the settings)")
     add("--seeds", type=int, metavar="N", help="how many independent models to train (default: 1)")
@@ -97,5 +95,5 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
         "--width",
         type=int,
         metavar="N",
-        help="of the hidden layers (default: 64, or more for many labels or long curves)",
+        help="of the planted layer (default: 64, or more for many labels or long curves)",
     )

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from manifold_jax.data import values
-from manifold_jax.data.table import Table
+from manifold_jax.data.table import Sheet
 
 CLASS_IDS = "label"  # Hugging Face's name for a column with one class id a row
 LEAVE_OUT = "If a column is not a label, delete it or choose the labels to use (`labels`, --labels)."
@@ -16,7 +16,7 @@ FILL = f"Write 0 or 1, or fill the column with the names of up to {values.MAX_CA
 
 
 class Column:
-    def __init__(self, name: str, tables: Sequence[Table]) -> None:
+    def __init__(self, name: str, tables: Sequence[Sheet]) -> None:
         self.name = name
         self.tables = [table for table in tables if name in table.columns]
         self.words = [values.written(table.columns[name]) for table in self.tables]
@@ -84,7 +84,7 @@ class Column:
         return {word: flag for word, flag in flags.items() if flag is not None}
 
 
-def check_labelled(table: Table, column: str, words: list[str]) -> None:
+def check_labelled(table: Sheet, column: str, words: list[str]) -> None:
     """Hugging Face gives the id -1 to a row whose label is withheld."""
     if not (rows := [index for index, word in enumerate(words) if word in ("-1", "-1.0")]):
         return

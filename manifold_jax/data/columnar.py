@@ -9,13 +9,13 @@ from typing import Any
 from manifold_jax.data import values
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import LABELS, Table, column_name, trimmed
+from manifold_jax.data.table import LABELS, Sheet, column_name, trimmed
 from manifold_jax.errors import ManifoldError
 
 _FRAME = "The data frame"
 
 
-def read_parquet(path: Path, request: Request) -> Table:
+def read_parquet(path: Path, request: Request) -> Sheet:
     import pyarrow.parquet  # here, so that other formats do not wait for it
 
     try:
@@ -26,7 +26,7 @@ def read_parquet(path: Path, request: Request) -> Table:
         raise ManifoldError(f"Cannot read {path} as Parquet ({error}). Save or download it again.") from error
 
 
-def read_frame(frame: Any, request: Request) -> Table:
+def read_frame(frame: Any, request: Request) -> Sheet:
     """From pandas, Polars or Arrow."""
     check_size(_FRAME, "rows", len(frame))
     if type(frame).__module__.startswith("pyarrow"):
@@ -34,7 +34,7 @@ def read_frame(frame: Any, request: Request) -> Table:
     return _table(_FRAME, list(frame.columns), (map(_plain, frame[name].to_list()) for name in frame.columns))
 
 
-def _from_arrow(origin: str, arrow: Any, request: Request) -> Table:
+def _from_arrow(origin: str, arrow: Any, request: Request) -> Sheet:
     arrow = arrow.select([at for at, name in enumerate(arrow.schema.names) if not name.startswith("__index_level_")])
     columns = (
         _arrow_cells(column, whole=column_name(name) in (LABELS, request.group))
@@ -75,14 +75,14 @@ def _class_names(metadata: dict[bytes, bytes] | None) -> tuple[str, ...]:
     return names if all(values.whole(name) is None for name in names) else ()
 
 
-def _table(origin: str, headers: Sequence[Any], columns: Iterable[Iterable[object]]) -> Table:
+def _table(origin: str, headers: Sequence[Any], columns: Iterable[Iterable[object]]) -> Sheet:
     names = tuple(column_name(str(header)) for header in headers)
     if len(set(names)) < len(names):
         raise ManifoldError(f"{origin}: two columns are named {max(names, key=names.count)!r}. Rename one.")
     cells = dict(zip(names, map(trimmed, columns), strict=True))
     filled = [index for index, row in enumerate(zip(*cells.values(), strict=True)) if row.count(None) < len(row)]
     kept = {name: [column[index] for index in filled] for name, column in cells.items()}
-    return Table(origin, kept, [index + 1 for index in filled])
+    return Sheet(origin, kept, [index + 1 for index in filled])
 
 
 def _plain(cell: Any) -> Any:

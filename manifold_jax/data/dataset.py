@@ -33,9 +33,12 @@ class Split:
 
     def capped(self, column: int, most: int) -> "Split":
         """A seeded sample, in order, with at most so many rows of each class of a label."""
+        return self.take(self.capped_rows(column, most))
+
+    def capped_rows(self, column: int, most: int) -> np.ndarray:
         rng = np.random.default_rng(0)
         rows = [rng.permutation(np.flatnonzero(self.labels[:, column] == value))[:most] for value in (0, 1)]
-        return self.take(np.sort(np.concatenate(rows)))
+        return np.sort(np.concatenate(rows))
 
 
 @dataclass(frozen=True, eq=False)

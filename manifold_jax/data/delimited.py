@@ -8,14 +8,14 @@ from pathlib import Path
 
 from manifold_jax.data.grid import HEADER_WITHIN, down_to_header, from_grid, no_header
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import Table, read_rows
+from manifold_jax.data.table import Sheet, read_rows
 from manifold_jax.errors import ManifoldError
 
 _DELIMITERS = ",\t;|"
 _QUOTING = 'Put a cell that holds a separator, a line break or a quote in quotes, and write each " in it as "".'
 
 
-def read_delimited(path: Path, request: Request) -> Table:
+def read_delimited(path: Path, request: Request) -> Sheet:
     lines = io.StringIO(read_rows(path))
     first = list(islice(lines, HEADER_WITHIN))
     tops = {

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from manifold_jax.data.limits import check_size
-from manifold_jax.data.table import Table, column_name, trimmed
+from manifold_jax.data.table import Sheet, column_name, trimmed
 from manifold_jax.errors import ManifoldError
 
 HEADER_WITHIN = 50  # rows
@@ -28,7 +28,7 @@ def no_header(origin: object, text_column: str, top: Iterable[str], example: str
     )
 
 
-def from_grid(origin: str, top: list[list[str]], records: Iterable[tuple[int, Sequence[str]]]) -> Table:
+def from_grid(origin: str, top: list[list[str]], records: Iterable[tuple[int, Sequence[str]]]) -> Sheet:
     """`top` is from `down_to_header`. `records` are the numbered rows below it, with a cell under each name."""
     *titles, header = top
     positions = {name: position for position, name in enumerate(header) if name}
@@ -58,4 +58,4 @@ def from_grid(origin: str, top: list[list[str]], records: Iterable[tuple[int, Se
                 )
         rows.append(tuple(cells))  # the garbage collector need not follow a tuple of strings
         numbers.append(number)
-    return Table(origin, {name: trimmed(row[at] for row in rows) for name, at in positions.items()}, numbers)
+    return Sheet(origin, {name: trimmed(row[at] for row in rows) for name, at in positions.items()}, numbers)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import Table, column_name, read_rows, trimmed
+from manifold_jax.data.table import Sheet, column_name, read_rows, trimmed
 from manifold_jax.errors import ManifoldError
 
 _REMEDY = 'Write one JSON object a line, such as {"text": "Hello.", "labels": [0, 1]}.'
 
 
-def read_jsonl(path: Path, request: Request) -> Table:
+def read_jsonl(path: Path, request: Request) -> Sheet:
     rows, numbers = [], []
     # Not splitlines(): JSON allows U+2028 and its like inside a string.
     for number, line in enumerate(read_rows(path).split("\n"), start=1):
@@ -31,7 +31,7 @@ def read_jsonl(path: Path, request: Request) -> Table:
         numbers.append(number)
     columns = dict.fromkeys(key for row in rows for key in row)
     check_size(path, "columns", len(columns))
-    return Table(str(path), {name: trimmed(row.get(name) for row in rows) for name in columns}, numbers)
+    return Sheet(str(path), {name: trimmed(row.get(name) for row in rows) for name in columns}, numbers)
 
 
 def _record(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -8,12 +8,12 @@ from manifold_jax.data import bookkeeping, values
 from manifold_jax.data.column import FILL, LEAVE_OUT, Column
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import Table, check_filled
+from manifold_jax.data.table import Sheet, check_filled
 from manifold_jax.data.usage import Labels, describe_unused
 from manifold_jax.errors import ManifoldError
 
 
-def from_columns(tables: Sequence[Table], request: Request) -> Labels:
+def from_columns(tables: Sequence[Sheet], request: Request) -> Labels:
     """Bookkeeping is left out unless the request names it. Only the columns of wanted labels have to be valid."""
     origin = tables[0].origin
     headers = dict.fromkeys(name for table in tables for name in table.columns if name not in request.roles)

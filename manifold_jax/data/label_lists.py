@@ -11,7 +11,7 @@ from manifold_jax.data import bookkeeping, values
 from manifold_jax.data.column import Column, check_labelled
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import LABELS, Table, check_filled
+from manifold_jax.data.table import LABELS, Sheet, check_filled
 from manifold_jax.data.usage import Labels
 from manifold_jax.errors import ManifoldError
 
@@ -22,7 +22,7 @@ Row = tuple[str, ...]  # the items of a cell
 Form = Callable[[Row], list[int]]  # from a row to the positions of the labels that apply
 
 
-def from_lists(tables: Sequence[Table], request: Request) -> Labels:
+def from_lists(tables: Sequence[Sheet], request: Request) -> Labels:
     """All tables are read in the form that most rows have."""
     check_filled(tables, request.roles | {LABELS: "label"}, "Where no label applies, write [].")
     lists = [[_row(cell) for cell in table.cells(LABELS)] for table in tables]
@@ -45,7 +45,7 @@ def from_lists(tables: Sequence[Table], request: Request) -> Labels:
     return Labels(tuple(names), matrix, _unused(tables, request))
 
 
-def _unused(tables: Sequence[Table], request: Request) -> dict[str, str]:
+def _unused(tables: Sequence[Sheet], request: Request) -> dict[str, str]:
     others = dict.fromkeys(name for table in tables for name in table.columns if name not in (LABELS, *request.roles))
     return {
         name: bookkeeping.SPLIT
@@ -69,7 +69,7 @@ def _items(cell: str) -> Row:
     return tuple(item.strip().strip("'\"") for item in re.split("[,;|]", inner))
 
 
-def _stored_names(tables: Sequence[Table]) -> tuple[str, ...] | None:
+def _stored_names(tables: Sequence[Sheet]) -> tuple[str, ...] | None:
     stored = {table.id_names: table.origin for table in tables if table.id_names}
     if len(stored) > 1:
         raise ManifoldError(

@@ -11,16 +11,16 @@ from manifold_jax.data.label_columns import from_columns
 from manifold_jax.data.label_lists import from_lists
 from manifold_jax.data.request import Request
 from manifold_jax.data.splitting import Part
-from manifold_jax.data.table import LABELS, Table
+from manifold_jax.data.table import LABELS, Sheet
 from manifold_jax.data.usage import Labels, tell
 from manifold_jax.errors import ManifoldError
 
 
-def has_lists(tables: Mapping[str, Table]) -> bool:
+def has_lists(tables: Mapping[str, Sheet]) -> bool:
     return any(LABELS in table.columns for table in tables.values())
 
 
-def from_tables(source: str, tables: Mapping[str, Table], request: Request) -> Dataset:
+def from_tables(source: str, tables: Mapping[str, Sheet], request: Request) -> Dataset:
     """From tables named after their splits."""
     for table in tables.values():
         if not table.numbers:
@@ -41,13 +41,13 @@ def from_tables(source: str, tables: Mapping[str, Table], request: Request) -> D
     return dataset
 
 
-def _labels(tables: Mapping[str, Table], request: Request) -> Labels:
+def _labels(tables: Mapping[str, Sheet], request: Request) -> Labels:
     return (from_lists if has_lists(tables) else from_columns)(list(tables.values()), request)
 
 
-def _by_table(matrix: np.ndarray, tables: Mapping[str, Table]) -> Sequence[np.ndarray]:
+def _by_table(matrix: np.ndarray, tables: Mapping[str, Sheet]) -> Sequence[np.ndarray]:
     return np.split(matrix, np.cumsum([len(table.numbers) for table in tables.values()])[:-1])
 
 
-def _groups(table: Table, column: str | None) -> list[str] | None:
+def _groups(table: Sheet, column: str | None) -> list[str] | None:
     return [values.key(values.word(cell)) for cell in table.cells(column)] if column else None

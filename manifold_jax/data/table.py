@@ -13,7 +13,7 @@ LABELS = "labels"
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     """Cells by lower-case column name, as `trimmed` gives them. `numbers` holds the line on which each row starts."""
 
     origin: str
@@ -48,7 +48,7 @@ def column_name(header: str) -> str:
     return " ".join(header.split()).lower()
 
 
-def check_filled(tables: Sequence[Table], roles: Mapping[str, str], advice: str) -> None:
+def check_filled(tables: Sequence[Sheet], roles: Mapping[str, str], advice: str) -> None:
     """One error for all empty cells. `roles` calls each column "text", "group" or "label"; `advice` is for labels."""
     gaps = [
         (table, column, rows)

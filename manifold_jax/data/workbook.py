@@ -9,11 +9,11 @@ from typing import Any
 from manifold_jax.data.grid import HEADER_WITHIN, down_to_header, from_grid, no_header
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
-from manifold_jax.data.table import Table
+from manifold_jax.data.table import Sheet
 from manifold_jax.errors import ManifoldError
 
 
-def read_workbook(path: Path, request: Request) -> Table:
+def read_workbook(path: Path, request: Request) -> Sheet:
     """From the one visible sheet that has a header."""
     sheets = _sheets(path)
     firsts = {name: [_strings(row) for row in islice(_rows(sheet), HEADER_WITHIN)] for name, sheet in sheets.items()}

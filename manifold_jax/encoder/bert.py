@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from manifold_jax.encoder.packing import Batch
-from manifold_jax.encoder.settings import Settings
+from manifold_jax.encoder.packing import Packed
+from manifold_jax.encoder.settings import Config
 
 Weights = dict[str, Any]
 Affine = tuple[Array, Array]
@@ -18,7 +18,7 @@ matmul = partial(jnp.matmul, precision="highest")
 
 
 @partial(jax.jit, static_argnames="settings")
-def encode(weights: Weights, batch: Batch, settings: Settings) -> Float[Array, "segment width"]:
+def encode(weights: Weights, batch: Packed, settings: Config) -> Float[Array, "segment width"]:
     """Row `i` is the vector of segment `i`. Rows past the last segment are zero."""
     positions, segments = jnp.ravel(batch.positions), jnp.ravel(batch.segments)
     x = weights["words"][batch.tokens.ravel()] + weights["types"][0] + weights["positions"][positions]
@@ -40,7 +40,7 @@ def _unit(x: Float[Array, "n width"]) -> Float[Array, "n width"]:
 
 
 def _layer(
-    layer: Weights, x: Float[Array, "token width"], same_text: Bool[Array, "row n n"], settings: Settings
+    layer: Weights, x: Float[Array, "token width"], same_text: Bool[Array, "row n n"], settings: Config
 ) -> Float[Array, "token width"]:
     attended = _attend(_dense(layer["qkv"], x), same_text, settings.heads)
     x = _norm(layer["attention_norm"], x + _dense(layer["attention_out"], attended), settings)
@@ -65,7 +65,7 @@ def _dense(affine: Affine, x: Float[Array, "token inputs"]) -> Float[Array, "tok
     return matmul(x, kernel) + bias[None]
 
 
-def _norm(affine: Affine, x: Float[Array, "token width"], settings: Settings) -> Float[Array, "token width"]:
+def _norm(affine: Affine, x: Float[Array, "token width"], settings: Config) -> Float[Array, "token width"]:
     scale, bias = affine
     x = x - x.mean(-1, keepdims=True)
     return x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + settings.epsilon) * scale[None] + bias[None]

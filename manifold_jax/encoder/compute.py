@@ -10,7 +10,7 @@ import numpy as np
 from manifold_jax.encoder.bert import Weights, encode
 from manifold_jax.encoder.cache import Entry
 from manifold_jax.encoder.loading import load_tokenizer, load_weights
-from manifold_jax.encoder.packing import Batch, pack
+from manifold_jax.encoder.packing import Packed, pack
 from manifold_jax.encoder.source import Source
 from manifold_jax.errors import ManifoldError
 
@@ -22,7 +22,7 @@ def compute(source: Source, texts: Sequence[str]) -> Iterator[list[Entry]]:
     """Yield each batch's entries as it finishes, in no particular order."""
     tokenizer, weights = _load(source)
 
-    def run(batch: Batch) -> np.ndarray:
+    def run(batch: Packed) -> np.ndarray:
         return np.asarray(encode(weights, batch, source.settings))
 
     texts = sorted(texts, key=len, reverse=True)  # so that few chunks need long rows

@@ -11,7 +11,7 @@ ROW_LENGTHS = (64, 128, 192, 256, 512)
 ATTENTION_PARITY = 1000  # roughly the row length at which attention costs as much as the dense layers
 
 
-class Batch(NamedTuple):
+class Packed(NamedTuple):
     """Three int32 arrays of shape [row, token]."""
 
     tokens: np.ndarray
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     segments: np.ndarray  # which of the batch's texts the token belongs to; -1 for padding
 
 
-def pack(texts: Sequence[Sequence[int]]) -> list[tuple[list[int], Batch]]:
+def pack(texts: Sequence[Sequence[int]]) -> list[tuple[list[int], Packed]]:
     """Batches of one shape, each with the indices of its texts in the order of its segments."""
     sizes = [len(text) for text in texts]
     longest = max(sizes)
@@ -55,7 +55,7 @@ def _fill_rows(sizes: list[int], length: int) -> list[list[int]]:
     return rows
 
 
-def _lay_out(texts: Sequence[Sequence[int]], rows: list[list[int]], length: int) -> tuple[list[int], Batch]:
+def _lay_out(texts: Sequence[Sequence[int]], rows: list[list[int]], length: int) -> tuple[list[int], Packed]:
     tokens, positions, segments = np.zeros((3, _height(length), length), np.int32)
     segments[:] = -1
     members: list[int] = []
@@ -67,4 +67,4 @@ def _lay_out(texts: Sequence[Sequence[int]], rows: list[list[int]], length: int)
             positions[row, start:end] = np.arange(end - start)
             segments[row, start:end] = len(members)
             members.append(text)
-    return members, Batch(tokens, positions, segments)
+    return members, Packed(tokens, positions, segments)

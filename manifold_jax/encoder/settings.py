@@ -23,7 +23,7 @@ TOKENIZERS = (*WORD_PIECE, "RobertaTokenizer", "XLMRobertaTokenizer", "Tokenizer
 
 
 @dataclass(frozen=True)
-class Settings:
+class Config:
     """All that decides a vector, besides the weights and the vocabulary."""
 
     width: int
@@ -37,7 +37,7 @@ class Settings:
     normalise: bool
 
 
-def read_settings(files: Files) -> Settings:
+def read_settings(files: Files) -> Config:
     config = files.read("config.json")
     files.require("architecture", config.get("model_type"), "bert")
     for key, stock in STOCK_BERT.items():
@@ -60,7 +60,7 @@ def read_settings(files: Files) -> Settings:
         modules = Modules()
     positions = config.get("max_position_embeddings", 512)
     limit = modules.limit or tokenizer.get("model_max_length", tokenizer.get("max_len")) or positions
-    return Settings(
+    return Config(
         width=config.get("hidden_size", 768),
         layers=config.get("num_hidden_layers", 12),
         heads=config.get("num_attention_heads", 12),

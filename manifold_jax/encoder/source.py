@@ -13,7 +13,7 @@ from huggingface_hub import errors as hub_errors
 from manifold_jax.encoder.files import Files
 from manifold_jax.encoder.modules import MODULES, OPTION_FILES, USAGE
 from manifold_jax.encoder.names import encoder_name
-from manifold_jax.encoder.settings import ADAPTER, CHAT_TEMPLATE, WEIGHTS, WORD_PIECE, Settings, read_settings
+from manifold_jax.encoder.settings import ADAPTER, CHAT_TEMPLATE, WEIGHTS, WORD_PIECE, Config, read_settings
 from manifold_jax.errors import ManifoldError
 
 TOKENIZER = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
@@ -31,7 +31,7 @@ class Source:
 
     folder: Path
     revision: str
-    settings: Settings
+    settings: Config
 
     @property
     def key(self) -> str:

@@ -3,10 +3,12 @@
 import abc
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Shaped
 
 from manifold_jax.errors import ManifoldError
@@ -29,19 +31,26 @@ def turn(x: Array, y: Array) -> Array:
     return jnp.arctan2(y, jnp.where(x**2 + y**2 < 1e-24, 1, x)) / (2 * jnp.pi) % 1
 
 
+def lattice(size: int) -> Array:
+    """Positions that cover the unit square evenly."""
+    index = jnp.arange(size) + 0.5
+    return jnp.column_stack([index / size, index * 0.618034 % 1])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Geometry(abc.ABC):
     """A scaffold with positives at radius `inner` from it and negatives at radius `outer`.
 
     A position is a point of the unit square, laid out so that a uniform one gives an anchor. Radii are in raw
-    units; a code `z` is a raw point divided by `scale`. Public methods take any leading axes.
+    units; a code `z` is a raw point divided by `scale`. Public methods take any leading axes. A subclass
+    needs only `_place` and `_find`.
     """
 
     inner: float
     outer: float
     band: float = BAND
 
-    coverage_bins: ClassVar[int]
+    coverage_bins: ClassVar[int] = 8
     chart_slope: ClassVar[float] = 1.0
 
     def __post_init__(self) -> None:
@@ -61,9 +70,9 @@ class Geometry(abc.ABC):
         """The position and radius of one raw point."""
 
     @property
-    @abc.abstractmethod
     def periodic(self) -> tuple[bool, bool]:
-        """Which coordinates of a position wrap around."""
+        """Which coordinates of a position wrap around. Only the chart needs to know."""
+        return False, False
 
     @property
     def name(self) -> str:
@@ -75,15 +84,21 @@ class Geometry(abc.ABC):
         gap = self.outer - self.inner
         return gap / min(max(gap, GAPS[0]), GAPS[1])
 
+    @cached_property
+    def _scaffold(self) -> np.ndarray:
+        """Raw points at a radius of zero."""
+        with jax.ensure_compile_time_eval():
+            return np.asarray(jax.jit(jax.vmap(self._place, (0, None)))(lattice(4096), jnp.zeros(())), float)
+
     @property
     def scaffold_power(self) -> float:
         """The mean squared norm of the scaffold's points."""
-        return 0.0
+        return float(np.mean(np.sum(self._scaffold**2, axis=1)))
 
     @property
     def scaffold_reach(self) -> float:
         """The largest coordinate, in size, of any point of the scaffold."""
-        return 0.0
+        return float(np.abs(self._scaffold).max())
 
     @property
     def scale(self) -> float:
@@ -123,11 +138,6 @@ class Geometry(abc.ABC):
         angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
         position = jnp.where(jnp.array(self.periodic), angle, squashed)
         return self.point(position, MIN_RADIUS * self.unit + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
-
-    def preactivation(self, radius: float) -> float:
-        """The third pre-activation that the chart turns into this radius."""
-        share = (radius - MIN_RADIUS * self.unit) / (HEADROOM * self.outer)
-        return math.log(share / (1 - share))
 
     def score(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
         """A logit for the label that reads the radius alone. It is positive nearer `inner` than `outer`."""

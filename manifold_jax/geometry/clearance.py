@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from manifold_jax.errors import ManifoldError
-from manifold_jax.geometry.base import Geometry
+from manifold_jax.geometry.base import Geometry, lattice
 
 MOST, ROOMY = 0.05, 0.005  # the overlap that is refused, and that of default and suggested radii
 ANCHORS = 8192
@@ -18,9 +18,7 @@ G = TypeVar("G", bound=Geometry)
 
 @partial(jax.jit, static_argnums=0)
 def _overlap(shape: Geometry, inner: Array, outer: Array) -> Array:
-    index = jnp.arange(ANCHORS) + 0.5
-    lattice = jnp.column_stack([index / ANCHORS, index * 0.618034 % 1])
-    return jnp.mean(shape.radius(shape.point(lattice, outer)) < (inner + outer) / 2)
+    return jnp.mean(shape.radius(shape.point(lattice(ANCHORS), outer)) < (inner + outer) / 2)
 
 
 def overlap(shape: Geometry) -> float:

@@ -20,14 +20,12 @@ from manifold_jax.geometry.sphere import Sphere
 from manifold_jax.geometry.tracing import tube
 
 SHAPES: dict[str, Callable[..., Geometry]] = {"sphere": Sphere, "helix": helix, "torus": torus, "trefoil": trefoil}
-_KINDS = {"sphere": Sphere, "helix": Helix, "curve": Curve}
+KINDS = {"sphere": Sphere, "helix": Helix, "curve": Curve}
 
 
 def parse_geometry(shape: str | Path | Geometry) -> Geometry:
     """The shape that a name or a file of points stands for, with any parameters: `helix:turns=3,pitch=0.3`."""
     if isinstance(shape, Geometry):
-        if type(shape) not in _KINDS.values():
-            raise ManifoldError(f"A run cannot store a {type(shape).__name__}. Make your shape with mj.tube.")
         return check_overlap(shape)
     if not isinstance(shape, str | Path):
         raise ManifoldError(f"{shape!r:.60} is not a shape. Give a name, a file of points, or mj.tube(your curve).")
@@ -63,4 +61,4 @@ def to_json(geometry: Geometry) -> dict[str, Any]:
 
 def from_json(saved: dict[str, Any]) -> Geometry:
     fields = {name: tuple(map(tuple, v)) if name == "points" else v for name, v in saved.items() if name != "kind"}
-    return _KINDS[saved["kind"]](**fields)
+    return KINDS[saved["kind"]](**fields)

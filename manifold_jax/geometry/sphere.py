@@ -15,7 +15,7 @@ class Sphere(Geometry):
     inner: float = 0.30
     outer: float = 0.85
 
-    coverage_bins = 8
+    scaffold_power = scaffold_reach = 0.0
     chart_slope = 2.0  # so that the height is tanh(a)
 
     @property

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, ArrayLike, Float
 
-from manifold_jax.model import Site
+from manifold_jax.codes import Site
 from manifold_jax.transport import ITERATIONS
 
 Reader = Callable[[Array], Array]
@@ -16,18 +16,7 @@ Reader = Callable[[Array], Array]
 
 def bce(logits: Array, labels: ArrayLike, weights: ArrayLike = 1.0) -> Float[Array, ""]:
     """Mean binary cross-entropy."""
-    return jnp.mean(weights * (jax.nn.softplus(logits) - labels * logits))
-
-
-@dataclass(frozen=True)
-class Drafts:
-    """What the sealed recipe's terms see besides."""
-
-    logits: Float[Array, "n labels"]  # the first layer's guess at every label
-    weights: Float[Array, "n labels"]  # of each guess in the loss
-    summary: Float[Array, "n labels"]  # the logits less their priors, clipped
-    expected: Float[Array, "n"]  # log odds of the site's label, given the other true labels
-    critic: dict[str, Array]  # trainable
+    return jnp.mean(weights * optax.sigmoid_binary_cross_entropy(logits, jnp.asarray(labels)))
 
 
 @dataclass(frozen=True)
@@ -43,8 +32,6 @@ class Forward:
     sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
     fast_reader: Callable[[Site, Array], Reader] | None = None  # for a tail that can share work between codes
-    drafts: Drafts | None = None
-    partner: Float[Array, "n"] | float = 0.0  # a label that the code must not tell; class_ot splits by it too
 
     @property
     def y(self) -> Array:

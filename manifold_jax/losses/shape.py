@@ -1,6 +1,5 @@
 """Terms that put the code on the shape."""
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -16,7 +15,7 @@ def mix_ot(f: Forward) -> Float[Array, ""]:
 def class_ot(f: Forward) -> Float[Array, ""]:
     """Transport from each class's codes to its anchors, averaged over the classes with two or more rows."""
     if f.positives is None:
-        costs = transport_costs(f.code, f.own_anchors, f.sinkhorn_iterations, (f.y + 2 * f.partner).astype(int))
+        costs = transport_costs(f.code, f.own_anchors, f.sinkhorn_iterations, f.y.astype(int))
     else:
         classes = slice(f.positives), slice(f.positives, None)
         costs = jnp.concatenate([transport_costs(f.code[c], f.own_anchors[c], f.sinkhorn_iterations) for c in classes])
@@ -35,10 +34,3 @@ def radius(f: Forward) -> Float[Array, ""]:
 def score(f: Forward) -> Float[Array, ""]:
     """How well the radius alone predicts the label."""
     return bce(f.site.geometry.score(f.code), f.y)
-
-
-def mean_gap(f: Forward) -> Float[Array, ""]:
-    """The squared distance between the classes' mean codes, in standard deviations: what a linear probe would use."""
-    contrast = f.y / jnp.maximum(f.y.sum(), 1) - (1 - f.y) / jnp.maximum((1 - f.y).sum(), 1)
-    gap = jnp.sum(contrast[:, None] * f.code, axis=0)
-    return jnp.sum(gap**2 / jax.lax.stop_gradient(f.code.var(axis=0) + 0.01))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from manifold_jax.audit.results import UNSURE, VERDICTS, Audit, Check, Figure, Inspection, Probe, SeedAudit
-from manifold_jax.audit.rules import RULES
-from manifold_jax.audit.verdict import by_claim, remedies
-from manifold_jax.report.tables import Table, figure, spread
+from manifold_jax.measure.results import UNSURE, VERDICTS, Audit, Check, Estimate, Inspection, Probe, SeedAudit
+from manifold_jax.measure.rules import RULES
+from manifold_jax.measure.verdict import by_claim, remedies
+from manifold_jax.report.tables import Table, number, spread
 
 EDITS = {
     "interchange": ("the code, between classes", "follow the donor", "1"),
@@ -17,7 +17,7 @@ EDITS = {
 }
 
 
-def interval(found: Figure | None) -> str:
+def interval(found: Estimate | None) -> str:
     return f"{found['value']:.3f} ({found['low']:.3f} to {found['high']:.3f})" if found else "-"
 
 
@@ -110,7 +110,7 @@ def _evidence(feature: str, results: Sequence[SeedAudit]) -> Iterator[Table]:
         for name in first["reverse_leak"]
     }
     rows = [
-        [name, interval(leak["auc"]), figure(leak["floor"]), "yes" if leak["readable"] else "no"]
+        [name, interval(leak["auc"]), number(leak["floor"]), "yes" if leak["readable"] else "no"]
         for name, leak in sorted(leaks.items(), key=lambda item: item[1]["floor"] - item[1]["auc"]["low"])[:10]
     ]
     if rows:

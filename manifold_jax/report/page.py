@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,17 +11,16 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from manifold_jax.audit import save_audit
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import written
 from manifold_jax.precision import single_precision
 from manifold_jax.report import figures
 from manifold_jax.report.audit_tables import audit_tables, by_feature, verdicts
 from manifold_jax.report.figures.space import ROWS
-from manifold_jax.report.saved import Saved
 from manifold_jax.report.tables import Table, metric_tables
+from manifold_jax.store.record import Record, Source
+from manifold_jax.store.results import REPORT, save_results
 
-REPORT = "report.html"
 POINTS = 500_000  # in all views of the codes together; a larger run shows fewer rows
 
 
@@ -55,45 +53,44 @@ def _rendered(template: str, **values: Any) -> bytes:
 
 
 @single_precision()
-def write_report(folder: str | os.PathLike) -> Path:
+def write_report(folder: Source) -> Path:
     """Write `report.html` in a run's folder, and return its path. An outdated `audit.json` is renewed with it."""
-    saved = Saved(folder)
-    settings, features, sections = saved.settings, saved.run().features, []
+    record = Record.of(folder)
+    if record.folder is None:
+        raise ManifoldError("A report belongs to a run's folder. For a model in memory, use mj.figures.")
+    settings, features, sections = record.settings, record.run().features, []
     for site in settings.sites if settings.stages[1:] else ():
         about = "Test metrics after each stage. A shape is only decoration until interchange rises."
-        sections.append(Section(f"The ladder: {site.label}", about, [figures.ladder(saved, site.label)]))
+        sections.append(Section(f"The ladder: {site.label}", about, [figures.ladder(record, site.label)]))
     for feature in features:
         about = "If the network reads the code, the logit follows the code and not the row's own class."
-        sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(saved, feature)]))
+        sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(record, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
-        if feature in by_feature(saved.audit):
-            sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(saved, feature)]))
-    sections.append(Section("Training", "Each loss term before its weight, median of seeds.", [figures.losses(saved)]))
-    tables = [*(audit_tables(saved.audit) if features else ()), *metric_tables(settings, saved.metrics)]
+        if feature in by_feature(record.audit()):
+            sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(record, feature)]))
+    sections.append(Section("Training", "Each loss term before its weight, median of seeds.", [figures.losses(record)]))
+    tables = [*(audit_tables(record.audit()) if features else ()), *metric_tables(settings, record.metrics)]
     sections.append(Section("All figures", "Open a table to see it.", tables=tables))
 
-    planted = ", ".join(f"{site.label} on a {site.geometry.name}" for site in saved.run().model.sites)
-    more = {"audit": saved.audit, "verdicts": verdicts(saved.audit), "views": _views(saved)} if features else {}
+    planted = ", ".join(f"{site.label} on a {site.geometry.name}" for site in record.run().sites)
+    more = {"audit": record.audit(), "verdicts": verdicts(record.audit()), "views": _views(record)} if features else {}
     page = _rendered(REPORT, title=planted or "A plain network", sections=sections, settings=settings, **more)
-    with written(saved.folder / REPORT) as file:
-        file.write(page)
-    if features:
-        save_audit(saved.folder, saved.audit)
-    return saved.folder / REPORT
+    save_results(record.folder, audit=record.audit() if features else None, report=page)
+    return record.folder / REPORT
 
 
-def _views(saved: Saved) -> dict[str, Any]:
+def _views(record: Record) -> dict[str, Any]:
     """Each feature's figure, and its codes at every stage and seed, as float32 `[seed, axis, row]` for each class."""
-    settings = saved.settings
-    stages = [stage.name for stage in settings.stages if stage.architecture.charted]
+    settings = record.settings
+    stages = [stage.name for stage in settings.stages if stage.kind != "plain"]
     rows = min(ROWS, max(5, POINTS // (2 * len(stages) * len(settings.seeds) * len(settings.sites))))
     features = []
     for site in settings.sites:
-        shown = saved.test.capped(site.column, rows)
+        shown = record.test.capped(site.column, rows)
         y, codes = shown.labels[:, site.column], []
         for stage in stages:
-            z = np.asarray(saved.run(stage).code(shown.vectors, site.label), "<f4")
+            z = np.asarray(record.run(stage).code(shown.vectors, site.label), "<f4")
             codes.append([base64.b64encode(z[:, y == value].mT.tobytes()).decode() for value in (1, 0)])
-        figure = json.loads(figures.codes(saved, site.label, rows=rows).to_json())
+        figure = json.loads(figures.codes(record, site.label, rows=rows).to_json())
         features.append({"name": site.label, "figure": figure, "codes": codes})
     return {"stages": stages, "seeds": settings.seeds, "features": features}

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manifold_jax.evaluation import Measurement
-from manifold_jax.evaluation.published import INTERVENTION_METRICS, published
-from manifold_jax.run import Settings
+from manifold_jax.measure import Measurement
+from manifold_jax.measure.published import INTERVENTION_METRICS, published
+from manifold_jax.models import Settings
 
 GROUPS = {
     "Task and probes": ("mean_auc", "mean_accuracy", "target_auc", "linear_probe", "complement_auc"),
@@ -24,15 +24,15 @@ class Table(NamedTuple):
     prose: bool = False  # the cells are words, not numbers
 
 
-def figure(value: float) -> str:
+def number(value: float) -> str:
     """A number, with as many decimals as its size calls for."""
     return f"{value:.{4 if abs(value) < 2 else 0 if value % 1 == 0 or abs(value) >= 100 else 2}f}"
 
 
 def spread(values: Sequence[float], separator: str = "\n") -> str:
     """The median, and the range if the values differ."""
-    ends = f"{separator}({figure(min(values))} to {figure(max(values))})" if min(values) < max(values) else ""
-    return figure(float(np.median(values))) + ends
+    ends = f"{separator}({number(min(values))} to {number(max(values))})" if min(values) < max(values) else ""
+    return number(float(np.median(values))) + ends
 
 
 def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> Iterator[Table]:
@@ -43,10 +43,12 @@ def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> It
 
     def cell(feature: str, stage: str, metric: str) -> str:
         ours, theirs = values[feature, stage, metric], article.get(stage, {}).get(metric)
-        return (spread(ours) if ours else "-") + ("" if theirs is None else f"\narticle {figure(theirs)}")
+        return (spread(ours) if ours else "-") + ("" if theirs is None else f"\narticle {number(theirs)}")
 
     stages = [stage.name for stage in settings.stages]
-    causal = [stage.name for stage in settings.stages if "causal" in stage.weights] or stages[-1:]
+    causal = [stage.name for stage in settings.stages if "causal" in stage.weights or stage.kind == "sealed"] or stages[
+        -1:
+    ]
     seeds = f"median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else "one seed"
     for site in settings.sites:
         about = f"{site.label} on a {site.geometry.name}, test rows, {seeds}"
@@ -68,7 +70,7 @@ def prediction_table(settings: Settings, texts: Sequence[str], probabilities: np
 
 def score_table(found: Mapping[str, Any]) -> Table:
     rows = [
-        [name.replace("_", " "), ", ".join(map(figure, np.ravel(value).astype(float)))] for name, value in found.items()
+        [name.replace("_", " "), ", ".join(map(number, np.ravel(value).astype(float)))] for name, value in found.items()
     ]
     return Table("The submission against the truth; angles are in degrees", ["measure", "value"], rows)
 

@@ -9,7 +9,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
-from manifold_jax.run import wait_for_hosts
+from manifold_jax.training.hosts import wait_for_hosts
 
 
 def seed_mesh(seeds: int) -> Mesh:
@@ -78,4 +78,5 @@ def each_seed(function: Callable, mesh: Mesh, seeded: tuple, *shared: Any) -> An
 
     # ott's loops do not say which values vary over the mesh.
     sharded = jax.shard_map(on_device, mesh=mesh, in_specs=(P("seed"), P()), out_specs=P("seed"), check_vma=False)
-    return sharded(seeded, shared)
+    with jax.default_matmul_precision("highest"):  # TPUs and GPUs round products by default
+        return sharded(seeded, shared)

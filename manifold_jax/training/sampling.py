@@ -6,13 +6,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
-from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
-from manifold_jax.model import Site
+from manifold_jax.codes import Site
 
 LEAST_SHARE = 1 / 16  # of a batch, for a rare class of a planted label; transport needs a cloud of it
-RARITY = 1.0  # an unplanted label's loss is divided by this power of its variance, so rare ones are not drowned
 
 
 class Sampling(NamedTuple):
@@ -21,10 +18,6 @@ class Sampling(NamedTuple):
     order: Array | np.ndarray  # for each site in turn, the row numbers with its positives first
     first: Array | np.ndarray  # [batch]
     last: Array | np.ndarray
-    importance: Array | np.ndarray  # [row]: its share of the data over its share of the draws
-    emphasis: Array | np.ndarray  # [2, label]: the weight of a label's negative and of its positive rows
-    prior: Array | np.ndarray  # [label]: log odds under those weights
-    expected: Array | np.ndarray  # [row, site]: log odds of the site's label in a batch, given the other labels
 
     def draw(self, key: PRNGKeyArray, batches: int) -> Array:
         """Row numbers `[batches, batch]`, drawn with replacement."""
@@ -40,28 +33,11 @@ def class_sizes(labels: np.ndarray, sites: Sequence[Site], batch_size: int) -> n
     return np.column_stack([positives, shares - positives]).astype(int)
 
 
-def sampling(labels: np.ndarray, sites: Sequence[Site], sizes: np.ndarray, conditional: bool) -> Sampling:
-    """`conditional` says whether `expected` is needed."""
-    columns, rows = [site.column for site in sites], len(labels)
-    y = labels[:, columns].astype(int)
-    counts = np.column_stack([y.sum(axis=0), rows - y.sum(axis=0)])
+def sampling(labels: np.ndarray, sites: Sequence[Site], sizes: np.ndarray) -> tuple[Sampling, np.ndarray]:
+    """With each row's share of the data over its share of the draws."""
+    y = labels[:, [site.column for site in sites]].astype(int)
+    counts = np.column_stack([y.sum(axis=0), len(y) - y.sum(axis=0)])
     last = counts.cumsum()
-    draws = (sizes / sizes.sum() / counts)[np.arange(len(sites)), 1 - y].sum(axis=1) * rows
-
-    rate = (labels.sum(axis=0) + 1) / (rows + 2)
-    emphasis, prior = np.tile((4 * rate * (1 - rate)) ** -RARITY, (2, 1)), np.log(rate / (1 - rate))
-    emphasis[:, columns], prior[columns] = rows / 2 / counts.T[::-1], 0
-    expected = np.column_stack([_log_odds(labels, column, draws) for column in columns]) if conditional else 0 * y
-    return Sampling(
-        np.argsort(-y.T, kind="stable").ravel().astype(np.int32),
-        np.repeat(last - counts.ravel(), sizes.ravel()).astype(np.int32),
-        np.repeat(last, sizes.ravel()).astype(np.int32),
-        *(array.astype(np.float32) for array in (1 / draws, emphasis, prior, expected)),
-    )
-
-
-def _log_odds(labels: np.ndarray, column: int, weights: np.ndarray) -> np.ndarray:
-    others = labels * (np.arange(labels.shape[1]) != column).astype(np.float32)
-    with threadpool_limits(1):
-        model = LogisticRegression(max_iter=300).fit(others, labels[:, column], sample_weight=10 * weights)
-        return model.decision_function(others)
+    draws = (sizes / sizes.sum() / counts)[np.arange(len(sites)), 1 - y].sum(axis=1) * len(y)
+    order, ends = np.argsort(-y.T, kind="stable").ravel(), (last - counts.ravel(), last)
+    return Sampling(order.astype(np.int32), *(np.repeat(e, sizes.ravel()).astype(np.int32) for e in ends)), 1 / draws

@@ -1,34 +1,54 @@
-"""Whole experiments: from data to a scored run in a folder."""
+"""Whole experiments: from data to a planted model in memory, or to a scored run in a folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import flax.linen as nn
+
 from manifold_jax import recipes
+from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.folders import output_path
 from manifold_jax.geometry import Geometry
+from manifold_jax.models import Model, Run
+from manifold_jax.precision import single_precision
 from manifold_jax.recipes import Stage
-from manifold_jax.run import Run
-from manifold_jax.workflow.climb import climb, default_folder
+from manifold_jax.training import TrainingData, fit
 from manifold_jax.workflow.plan import Options, plan
+from manifold_jax.workflow.stages import default_folder, run_stages
 
-__all__ = ["Options", "climb", "default_folder", "ladder", "plan", "train"]
+__all__ = ["Options", "default_folder", "ladder", "plan", "plant", "run_stages", "train"]
+
+Shapes = Mapping[str, str | Geometry]
+
+
+@single_precision()
+def plant(
+    network: Sequence[nn.Module] | None,
+    sites: Shapes | Sequence[Site] | Site,
+    data: Dataset,
+    recipe: str | Stage = recipes.DEFAULT,
+    **options: Any,
+) -> Model:
+    """Train one model in memory. `network` is a pair of Flax modules, below and above the site, or None for ours."""
+    settings, data = plan(data, sites, [_stage(recipe)], Options.of(options, without="seeds"), network)
+    return fit(settings, settings.stages[0], TrainingData.of(data, 1))[0].model().replace(data=data)
 
 
 def train(
-    data: Dataset,
-    plant: Mapping[str, str | Geometry],
-    out: str | os.PathLike,
-    recipe: str | Stage = recipes.DEFAULT,
-    **options: Any,
+    data: Dataset, plant: Shapes, out: str | os.PathLike, recipe: str | Stage = recipes.DEFAULT, **options: Any
 ) -> Run:
     """Train one recipe from scratch, and save and score it in `out`. `options` are the fields of `Options`."""
-    folder, stage = output_path(out), recipes.recipe(recipe) if isinstance(recipe, str) else recipe
-    return climb(*plan(data, plant, [stage], Options.of(options)), folder)
+    folder = output_path(out)
+    return run_stages(*plan(data, plant, [_stage(recipe)], Options.of(options)), folder).run()
 
 
-def ladder(data: Dataset, plant: Mapping[str, str | Geometry], out: str | os.PathLike, **options: Any) -> Run:
+def ladder(data: Dataset, plant: Shapes, out: str | os.PathLike, **options: Any) -> Run:
     """Train, save and score every stage of the ladder in `out`, and return the last."""
     folder = output_path(out)
-    return climb(*plan(data, plant, recipes.LADDER, Options.of(options)), folder)
+    return run_stages(*plan(data, plant, recipes.LADDER, Options.of(options)), folder).run()
+
+
+def _stage(recipe: str | Stage) -> Stage:
+    return recipes.stage_named(recipe) if isinstance(recipe, str) else recipe

@@ -3,8 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import logging
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,19 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from manifold_jax.audit import spelled_out_by
-from manifold_jax.audit.advice import NO_COMPLEMENT
+from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.data.values import pick
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset, encoder_name
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve, Geometry, parse_geometry
-from manifold_jax.model import Site
+from manifold_jax.models import Settings
+from manifold_jax.networks import Modules
 from manifold_jax.recipes import Stage
-from manifold_jax.run import Settings
 from manifold_jax.transport import ITERATIONS
-
-log = logging.getLogger(__name__)
+from manifold_jax.workflow.labels import check_classes, hideable
 
 LIMITS = {
     "seeds": (1, 1024),
@@ -34,7 +30,6 @@ LIMITS = {
     "sinkhorn_iterations": (1, 10_000),
     "width": (8, 4096),
 }
-FEWEST_ROWS = {"train": 10, "validation": 2, "test": 2}  # of each class of a planted label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +41,17 @@ class Options:
     steps: int | None = None  # for every stage, in place of its own count
     batch_size: int = 256
     sinkhorn_iterations: int = ITERATIONS
-    width: int | None = None  # of every hidden layer; by default 64, or more if the labels or shapes need it
+    width: int | None = (
+        None  # of the planted layer and the tail; by default 64, or more if the labels or shapes need it
+    )
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
 
     @staticmethod
-    def of(given: Mapping[str, Any]) -> "Options":
+    def of(given: Mapping[str, Any], without: str = "") -> "Options":
         """From keyword arguments, which may be NumPy's numbers."""
+        known = [field.name for field in dataclasses.fields(Options) if field.name != without]
+        for name in given.keys() - known:
+            raise ManifoldError(f"There is no option {name!r} here. Choose from: {', '.join(known)}.")
         return Options(**{name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()})
 
     def __post_init__(self) -> None:
@@ -63,85 +63,89 @@ class Options:
 
 
 def plan(
-    data: Dataset, plant: Mapping[str, str | Geometry], stages: Sequence[Stage], options: Options
+    data: Dataset, plant: Any, stages: Sequence[Stage], options: Options, network: Any = None
 ) -> tuple[Settings, Dataset]:
-    """The settings of a run, and its data with the texts embedded."""
+    """The settings of a run, and its data with the texts embedded. `plant` gives labels' shapes, or whole sites."""
     if not isinstance(data, Dataset):
         raise ManifoldError(f"Cannot train on a {type(data).__name__}. Pass it through mj.load_data first.")
-    if not (isinstance(plant, Mapping) and plant):
-        raise ManifoldError(f"Cannot plant {plant!r}. Give each label's shape, as in {{'country': 'sphere'}}.")
-    columns = pick(data.label_names, [data.label_names[data.column(label)] for label in plant])
-    sites = tuple(
-        Site(data.label_names[column], column, parse_geometry(shape), 3 * index)
-        for index, (column, shape) in enumerate(zip(columns, plant.values(), strict=True))
-    )
+    sites = _sites(data, plant)
     for site in sites:
-        _check_classes(data, site)
-    if stages[-1].architecture.charted:
-        _check_hideable(data, sites, gated=bool(stages[-1].architecture.gate))
-    width = _width(len(data.label_names), [site.geometry for site in sites], stages, options)
+        check_classes(data, site.label)
+    if options.batch_size < 4 * len(sites):
+        raise ManifoldError(f"Planting {len(sites)} labels needs a batch size of {4 * len(sites)} or more. Raise it.")
     if options.encoder and data.train.x is not None and encoder_name(options.encoder) != data.encoder:
         raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
+    kinds = {stage.kind for stage in stages}
+    if network is None:
+        data = hideable(data, [site.label for site in sites]) if kinds != {"plain"} else data
+        sites = [dataclasses.replace(site, column=data.column(site.label)) for site in sites]
+        width = _checked(sites, data, options.width or _width(data, sites, "sealed" in kinds))
+        if any(site.basis is not None for site in sites):
+            raise ManifoldError("In the built-in network a code has channels of its own. Leave out `basis`.")
+    elif not (isinstance(network, Sequence) and len(network) == 2) or kinds != {"sealed"} or options.width:
+        raise ManifoldError(
+            "Give your network as two Flax modules, (below, above), and leave out `recipe` and `width`. "
+            "For the article's terms, call mj.losses in a loop of your own."
+        )
     data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
+    inputs, labels = data.train.vectors.shape[1], len(data.label_names)
+    if modules := network and Modules.of(network[0], network[1], inputs, labels):
+        if isinstance(plant, Mapping) and modules.width >= 3 * len(sites):
+            bases = np.linalg.qr(np.random.default_rng(options.seed).normal(size=(modules.width, 3 * len(sites))))[0]
+            sites = [dataclasses.replace(site, basis=bases[:, site.start : site.start + 3]) for site in sites]
+        width = _checked(sites, data, modules.width)
     settings = Settings(
         source=data.source,
         data_digest=_digest(data),
         encoder=data.encoder,
-        inputs=data.train.vectors.shape[1],
+        inputs=inputs,
         label_names=data.label_names,
-        sites=sites,
+        sites=tuple(sites),
         stages=tuple(dataclasses.replace(stage, steps=options.steps or stage.steps) for stage in stages),
         seeds=tuple(range(options.seed, options.seed + options.seeds)),
         width=width,
+        units=max(width, 64) + 64 * len(sites) if "sealed" in kinds and not modules else None,
         batch_size=options.batch_size,
         sinkhorn_iterations=options.sinkhorn_iterations,
+        modules=modules,
     )
     return settings, data
 
 
-def _width(labels: int, shapes: Sequence[Geometry], stages: Sequence[Stage], options: Options) -> int:
-    """A gate takes two units of the second layer for each label, and the positions are made from the rest.
+def _sites(data: Dataset, plant: Any) -> list[Site]:
+    """With each label as the data spells it."""
+    given = [plant] if isinstance(plant, Site) else plant
+    if isinstance(plant, Mapping):
+        given = [Site(label, data.column(label), parse_geometry(plant[label]), 3 * i) for i, label in enumerate(plant)]
+    if not (isinstance(given, Sequence) and given and all(isinstance(site, Site) for site in given)):
+        raise ManifoldError(f"Cannot plant {plant!r}. Give each label's shape, as in {{'country': 'sphere'}}.")
+    for site in given:
+        if site.column != data.column(site.label):
+            raise ManifoldError(
+                f"{site.label} is column {data.column(site.label)}, not {site.column}. Correct its site."
+            )
+    pick(data.label_names, [data.label_names[site.column] for site in given])  # refuses a label that is planted twice
+    return [dataclasses.replace(site, label=data.label_names[site.column]) for site in given]
 
-    The tail needs units for each shape, and more for a long, thin tube.
-    """
-    sites, bends = len(shapes), sum(shape.length / shape.outer for shape in shapes if isinstance(shape, Curve))
-    if options.batch_size < 4 * sites:
-        raise ManifoldError(f"Planting {sites} labels needs a batch size of {4 * sites} or more. Raise it.")
-    taken = 2 * labels if any(stage.architecture.gate for stage in stages) else 0
-    if options.width is not None and options.width < (least := taken + 4 * sites):
+
+def _width(data: Dataset, sites: Sequence[Site], sealed: bool) -> int:
+    """The tail needs units for each shape, and more for a long, thin tube. `sealed` needs room for content too."""
+    shapes: list[Geometry] = [site.geometry for site in sites]
+    labels, bends = len(data.label_names), sum(one.length / one.outer for one in shapes if isinstance(one, Curve))
+    return max(64, labels + max(45 * sealed + 3 * len(sites), 14 * len(sites) + min(int(1.25 * bends), 512)))
+
+
+def _checked(sites: Sequence[Site], data: Dataset, width: int) -> int:
+    """A width that has room for the codes, apart from each other, and for the other labels."""
+    if width < (least := len(data.label_names) + 4 * len(sites)):
         raise ManifoldError(
-            f"A width of {options.width} is too small for {labels} labels with {sites} planted. "
-            f"Set it to {least} or more, or keep fewer labels."
+            f"A width of {width} is too small for {len(data.label_names)} labels with {len(sites)} planted. "
+            f"Make it {least} or more, or keep fewer labels."
         )
-    return options.width or max(64, 2 * labels + 8 * sites, labels + 14 * sites + min(int(1.25 * bends), 512))
-
-
-def _check_classes(data: Dataset, site: Site) -> None:
-    for name, split in data.splits.items():
-        negatives, positives = np.bincount(split.labels[:, site.column], minlength=2)
-        if min(negatives, positives) < FEWEST_ROWS[name]:
-            raise ManifoldError(
-                f"{data.source}: column {site.label!r} has {positives} positive and {negatives} negative {name} "
-                f"rows, and planting needs {FEWEST_ROWS[name]} of each. Add rows, or plant another label."
-            )
-
-
-def _check_hideable(data: Dataset, sites: Sequence[Site], gated: bool) -> None:
-    """What the labels alone say of the audit to come."""
-    names = data.label_names
-    for site in sites:
-        if culprits := spelled_out_by(data.train, site.column):
-            listed = ", ".join(names[column] for column in culprits[:8]) + ", ..." * (len(culprits) > 8)
-            kept = [name for column, name in enumerate(names) if column not in culprits]
-            planted = " Do not plant them either." * any(other.column in culprits for other in sites)
-            alone = " Then add a label that is not planted, or the complement will be dead." * (gated and not kept[1:])
-            raise ManifoldError(
-                f"Other labels spell out {site.label}: {listed}. No network that predicts them can hide it, so the "
-                f"audit would fail. Leave them out with --labels {shlex.quote(','.join(kept))}"
-                f" (in Python, `labels=` of load_data).{planted}{alone}"
-            )
-    if gated and len(sites) == len(names):
-        log.warning("The audit will fail. %s", NO_COMPLEMENT)
+    taken = np.hstack([site.directions(width) for site in sites])
+    if not np.allclose(taken.T @ taken, np.eye(taken.shape[1]), atol=1e-4):
+        raise ManifoldError("The sites overlap. Give each its own channels, or bases at right angles to each other.")
+    return width
 
 
 def _digest(data: Dataset) -> str:

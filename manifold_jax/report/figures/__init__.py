@@ -1,4 +1,4 @@
-"""Plotly figures. Each displays in a notebook, and all but `shape` and `inspection` take a run's folder."""
+"""Plotly figures. All but `shape` and `inspection` take a run's folder or a planted model."""
 
 from manifold_jax.report.figures.edits import interventions
 from manifold_jax.report.figures.probes import inspection, leakage

@@ -1,15 +1,13 @@
 """The four interventions."""
 
-import os
-
 import numpy as np
 import plotly.graph_objects as go
 
-from manifold_jax.evaluation import balanced_pairs
-from manifold_jax.evaluation.effects import effects
+from manifold_jax.measure.effects import effects
+from manifold_jax.measure.swaps import balanced_pairs
 from manifold_jax.report.figures.space import ROWS
 from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
-from manifold_jax.report.saved import opened
+from manifold_jax.store.record import Record, Source
 
 PANELS = {
     "Ablation: the code is set to zero": {"before": "unedited", "ablated": "zero"},
@@ -20,18 +18,17 @@ SEEDS = 16  # the most whose paths are drawn
 
 
 def interventions(
-    folder: str | os.PathLike, feature: str | None = None, stage: str | None = None, seed: int | None = None
+    folder: Source, feature: str | None = None, stage: str | None = None, seed: int | None = None
 ) -> go.Figure:
     """The target's logit under each edit, by the row's own class, for one seed; and each seed's path curve."""
-    saved = opened(folder)
-    run = saved.run(stage)
-    site, chosen = run.site(feature), run.only(seed).seeds[0]
-    rows = saved.test.capped(site.column, ROWS)
+    record = Record.of(folder)
+    run = record.run(stage)
+    site, chosen = run.site(feature), run.model(seed).seed
+    rows = record.test.capped(site.column, ROWS)
     y, logits = rows.labels[:, site.column], {}
     base, donor = balanced_pairs(y)
-    for one in dict.fromkeys([chosen, *run.seeds[:SEEDS]]):
-        h = np.asarray(run.only(one).hidden(rows.vectors))[0]
-        logits[one] = effects(run.model, site, run.seed_params(one), h, y, base, donor)[1]
+    for model in map(run.model, dict.fromkeys([chosen, *run.seeds[:SEEDS]])):
+        logits[model.seed] = effects(model, site, np.asarray(model.hidden(rows.vectors)), y, base, donor)[1]
 
     figure, places = panels([*PANELS, "Path: from the positives' radius to the negatives'"], 2, 320)
     for place, edits in zip(places, PANELS.values(), strict=False):

@@ -1,22 +1,21 @@
 """What probes can read."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
-from manifold_jax.audit import Figure, Inspection
 from manifold_jax.errors import ManifoldError
+from manifold_jax.measure import Estimate, Inspection
 from manifold_jax.report.audit_tables import by_feature, worst_probes
 from manifold_jax.report.figures.style import BLUE, CLASSES, GREEN, GREY, RED, literal, panels, styled, whiskers
-from manifold_jax.report.saved import opened
+from manifold_jax.store.record import Record, Source
 
 
-def leakage(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
+def leakage(folder: Source, feature: str | None = None) -> go.Figure:
     """Each of the audit's probes at its worst seed, against shuffled labels, the floor and the bar."""
-    saved = opened(folder)
-    results = by_feature(saved.audit).get(saved.feature(feature))
+    record = Record.of(folder)
+    results = by_feature(record.audit()).get(record.feature(feature))
     if not (results and (floor := results[0]["floor"])):
         raise ManifoldError("The audit had too few unseen rows to fit any probe. Add test rows that are new.")
     probes = worst_probes(results)
@@ -27,7 +26,8 @@ def leakage(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
     band = {"fillcolor": GREEN, "opacity": 0.15, "line_width": 0, "layer": "below"}
     figure.add_vrect(floor["low"], floor["high"], name="floor: from the other true labels", showlegend=True, **band)
     bars = {check["name"]: check["bar"] for check in results[0]["checks"]}
-    limits = [bars["linear_probe" if probe["reads"] == "layer" else "complement_probe"] for probe in probes]
+    on_layer = {"linear": "linear_probe", "whitened linear": "whitened_probe"}
+    limits = [bars[on_layer[probe["model"]] if probe["reads"] == "layer" else "complement_probe"] for probe in probes]
     line = {"color": RED, "dash": "dash", "shape": "vhv"}
     figure.add_scatter(
         x=limits, y=list(range(len(probes))), mode="lines+markers", line=line, marker_size=1, name="the audit's bar"
@@ -60,7 +60,7 @@ def inspection(found: Inspection) -> list[go.Figure]:
     return figures
 
 
-def _dots(figure: go.Figure, found: Sequence[Figure], shift: float, name: str, colour: str, symbol: str) -> None:
+def _dots(figure: go.Figure, found: Sequence[Estimate], shift: float, name: str, colour: str, symbol: str) -> None:
     middle, low, high = zip(*((one["value"], one["low"], one["high"]) for one in found), strict=True)
     marker, rows = {"color": colour, "symbol": symbol, "size": 8}, np.arange(len(found)) + shift
     error = whiskers(middle, low, high)

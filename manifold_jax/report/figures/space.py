@@ -1,14 +1,12 @@
 """Shapes and codes in three dimensions."""
 
-import os
-
 import jax
 import numpy as np
 import plotly.graph_objects as go
 
 from manifold_jax.geometry import Geometry, Sphere, parse_geometry
 from manifold_jax.report.figures.style import CLASSES, GRID, literal, styled
-from manifold_jax.report.saved import opened
+from manifold_jax.store.record import Record, Source
 
 ROWS = 750  # the most test rows of each class that are drawn
 
@@ -20,18 +18,18 @@ def shape(geometry: str | Geometry) -> go.Figure:
 
 
 def codes(
-    folder: str | os.PathLike,
+    folder: Source,
     feature: str | None = None,
     stage: str | None = None,
     seed: int | None = None,
     rows: int = ROWS,
 ) -> go.Figure:
     """The codes of test rows over their target shape, with each one's text on hover."""
-    saved = opened(folder)
-    run = saved.run(stage)
-    run, site = run.only(seed), run.site(feature)
-    shown = saved.test.capped(site.column, rows)
-    z = np.asarray(run.code(shown.vectors, site.label))[0]
+    record = Record.of(folder)
+    model = record.run(stage).model(seed)
+    site = model.site(feature)
+    shown = record.test.capped(site.column, rows)
+    z = np.asarray(model.code(shown.vectors, site.label))
     return _scene(site.geometry, z, shown.labels[:, site.column], site.label, shown.texts)
 
 

@@ -1,14 +1,12 @@
 """Metrics and losses, stage by stage."""
 
-import os
-
 import numpy as np
 import plotly.graph_objects as go
 
-from manifold_jax.evaluation.published import published
+from manifold_jax.measure.published import published
 from manifold_jax.recipes import EPOCH
 from manifold_jax.report.figures.style import BLUE, ORANGE, PALETTE, panels, whiskers
-from manifold_jax.report.saved import opened
+from manifold_jax.store.record import Record, Source
 
 METRICS = {  # a title, and the unit of the axis
     "mean_auc": ("All labels", "mean AUC"),
@@ -23,18 +21,18 @@ METRICS = {  # a title, and the unit of the axis
 }
 
 
-def ladder(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
+def ladder(folder: Source, feature: str | None = None) -> go.Figure:
     """Each stage's test metrics: the median and range over seeds, and on BlueDot's data the article's figure."""
-    saved = opened(folder)
+    record = Record.of(folder)
     feature, article, stages = (
-        saved.feature(feature),
-        published(saved.settings),
-        [s.name for s in saved.settings.stages],
+        record.feature(feature),
+        published(record.settings),
+        [s.name for s in record.settings.stages],
     )
     figure, places = panels([title for title, _ in METRICS.values()], 3, 270)
     for place, (metric, (_, unit)) in zip(places, METRICS.items(), strict=True):
         values: dict[str, list[float]] = {}
-        for row in saved.metrics:
+        for row in record.metrics:
             if (row.feature, row.metric) == (feature, metric):
                 values.setdefault(row.stage, []).append(row.value)
         middle, low, high = ([float(f(seeds)) for seeds in values.values()] for f in (np.median, np.min, np.max))
@@ -51,13 +49,14 @@ def ladder(folder: str | os.PathLike, feature: str | None = None) -> go.Figure:
     return figure.update_xaxes(categoryarray=stages, range=[-0.5, len(stages) - 0.5], tickangle=-35)
 
 
-def losses(folder: str | os.PathLike) -> go.Figure:
+def losses(folder: Source) -> go.Figure:
     """Each term's unweighted value in training, as the median over seeds."""
-    saved, start = opened(folder), 0
-    terms = list(dict.fromkeys(term for stage in saved.settings.stages for term in stage.weights))
+    record, start = Record.of(folder), 0
+    terms = list(dict.fromkeys(term for stage in record.settings.stages for term in stage.weights))
     figure, places = panels(terms, min(4, len(terms)), 200)
-    for index, stage in enumerate(saved.settings.stages):
-        for number, (term, curves) in enumerate(saved.run(stage.name).losses.items()):
+    for index, stage in enumerate(record.settings.stages):
+        for number, term in enumerate(stage.weights):
+            curves = record.run(stage.name).losses[term]
             steps = start + np.minimum(EPOCH * np.arange(1, curves.shape[1] + 1), stage.steps)
             figure.add_scatter(
                 x=steps,

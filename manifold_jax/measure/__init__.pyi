@@ -1,0 +1,13 @@
+from .audit import audit_models as audit_models
+from .inspection import inspect_layer as inspect_layer
+from .metrics import evaluate as evaluate
+from .metrics import measurements as measurements
+from .results import FAIL as FAIL
+from .results import PASS as PASS
+from .results import UNSURE as UNSURE
+from .results import Audit as Audit
+from .results import Estimate as Estimate
+from .results import Inspection as Inspection
+from .results import Measurement as Measurement
+from .sample import HeldOut as HeldOut
+from .spelling import spelled_out_by as spelled_out_by

@@ -1,0 +1,132 @@
+"""Audit every seed and feature of a run."""
+
+import jax
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from manifold_jax.codes import Site
+from manifold_jax.errors import ManifoldError
+from manifold_jax.measure import use
+from manifold_jax.measure.advice import advice
+from manifold_jax.measure.effects import shape_metrics
+from manifold_jax.measure.hiding import hiding
+from manifold_jax.measure.intervals import estimate
+from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, IDLE, PASS, UNSURE, USED, Audit, SeedAudit, digest, worst
+from manifold_jax.measure.reverse import reverse_leak
+from manifold_jax.measure.rules import FEWEST_ROWS, RULES, VERSION, Evidence, judge
+from manifold_jax.measure.sample import HeldOut, Leaks, Sample, class_counts, live_channels, outside
+from manifold_jax.measure.verdict import claims, run_summary, seed_summary
+from manifold_jax.models import Model, Run, Settings
+from manifold_jax.precision import single_precision
+
+# A label that is not learnt meets these.
+NEEDS_LEARNING = ("target_auc", "target_accuracy", "complement_probe", "linear_probe", "whitened_probe")
+
+
+@single_precision()
+def audit_models(run: Run, held_out: HeldOut) -> Audit:
+    if not run.features:
+        raise ManifoldError(f"Stage {run.stage} is a plain network with nothing to audit. Choose a planted stage.")
+    results = []
+    bar = tqdm(total=len(run.seeds) * len(run.features), desc="audit", unit="seed", disable=None, leave=False)
+    with bar, threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
+        for site in run.sites:
+            if (sample := held_out.sample(site)) is None:
+                results += [_unmeasured(seed, site, held_out.counts(site)) for seed in run.seeds]
+                continue
+            nulls = sample.nulls(run.model())
+            for model in run.models():
+                results.append(_examine(model, sample, nulls))
+                bar.update()
+    return {
+        "rules": VERSION,
+        "weights": digest(run.params),
+        "stage": run.stage,
+        "split": held_out.split,
+        "set_aside": held_out.unseen[1],
+        "verdict": worst(result["verdict"] for result in results),
+        "summary": run_summary(results, held_out.split, held_out.unseen[1], _judged(run.settings)),
+        "results": results,
+    }
+
+
+def _judged(settings: Settings) -> tuple[str, ...]:
+    """Another network may have routes that the site does not see, so there hiding is only reported."""
+    return (USED,) if settings.modules else CLAIMS
+
+
+def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
+    (negatives, positives), train = rows["held-out"], rows["train"]
+    return {
+        "seed": seed,
+        "feature": site.label,
+        "verdict": UNSURE,
+        "claims": dict.fromkeys(CLAIMS, UNSURE),
+        "summary": f"Too few rows to measure anything: {positives} positive and {negatives} negative held-out rows are "
+        f"unseen, beside {train[1]} and {train[0]} training rows.\n"
+        f"Try: Give at least {FEWEST_ROWS} held-out rows of each class that occur in no other split.",
+        "checks": [],
+        "probes": [],
+        "floor": None,
+        "use": {},
+        "flips": {},
+        "reverse_leak": {},
+        "health": {},
+        "rows": rows,
+    }
+
+
+def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
+    site, y = sample.site, sample.y
+    seen, unseen = sample.layers(model)
+    seen_code, code = (np.asarray(site.code(h)) for h in (seen, unseen))
+    before, aucs, leaks = np.asarray(model.tail(unseen)), sample.aucs(model), sample.leaks(seen, unseen)
+    (edits, flips), rest = use.swaps(model, sample, unseen), outside(model.sites, unseen)
+    evidence: dict[str, Evidence | str] = {
+        **hiding(sample, rest, leaks, nulls),
+        **use.learning(sample, aucs, before),
+        **use.reading(model, sample, unseen, before, edits["interchange"]),
+        **use.side_effects(sample, edits["off_target_flips"], flips),
+    }
+    if judge("learnt", evidence["learnt"], sample.rarer)["verdict"] == FAIL:
+        for name in NEEDS_LEARNING:
+            if isinstance(one := evidence[name], Evidence):
+                evidence[name] = one._replace(idle=one.idle or "the label is not learnt")
+    checks = [judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer) for name in RULES]
+    outcomes = {check["name"]: check["verdict"] for check in checks}
+    failed = {name for name, outcome in outcomes.items() if outcome == FAIL}
+    for check in checks:
+        check["advice"] = advice(check, failed, model, sample, sample.accuracy(before)[0])
+
+    verdicts = claims(checks)
+    if verdicts[HIDDEN] == PASS and outcomes["complement_probe"] == IDLE:
+        verdicts[HIDDEN] = IDLE  # a live complement alone shows nothing hidden
+    health = {
+        "mean_auc": np.nanmean(aucs[:, 0]),
+        "plain_mean_auc": np.nanmean(sample.plain_aucs[:, 0]),
+        "target_auc": aucs[site.column, 0],
+        "plain_target_auc": sample.plain_aucs[site.column, 0],
+        "plain_balanced_accuracy": sample.accuracy(sample.plain_logits)[0],
+        "live_channels": live_channels(rest),
+        **jax.device_get(shape_metrics(site.geometry, code, y)),
+        "anchor_surface_coverage": sample.anchor_coverage[0],
+    }
+    return {
+        "seed": model.seed,
+        "feature": site.label,
+        "verdict": worst([*map(verdicts.__getitem__, _judged(model.settings)), outcomes["live_channels"]]),
+        "claims": verdicts,
+        "summary": seed_summary(checks),
+        "checks": checks,
+        "probes": [
+            {"reads": key[0], "model": key[1], "fitted_on": key[2], "auc": estimate(auc), "null": estimate(nulls[key])}
+            for key, auc in leaks.items()
+        ],
+        "floor": estimate(sample.floor),
+        "use": {name: estimate(draws) for name, draws in edits.items()},
+        "flips": dict(zip(model.label_names, flips[:, 0].tolist(), strict=True)),
+        "reverse_leak": reverse_leak(sample, model.label_names, seen_code, code),
+        "health": {name: float(value) for name, value in health.items()},
+        "rows": {"train": class_counts(sample.train, site), "held-out": class_counts(sample.held_out, site)},
+    }

@@ -1,0 +1,62 @@
+"""Interchange: give a row part of another's layer, and see which predictions follow."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Swap(NamedTuple):
+    """What happened to the receiver of each row's part."""
+
+    follows: np.ndarray  # [n]: its target is predicted as the donor's class
+    flipped: np.ndarray  # [n, label]: the prediction changed
+    side_effects: np.ndarray  # [n]: the share of its other labels that flipped
+
+
+def swapped(receivers: Any, donors: Any, basis: Any) -> Any:
+    """With the donors' part in the span of an orthonormal basis. For NumPy and JAX."""
+    return receivers + (donors - receivers) @ basis @ basis.T
+
+
+def partners(y: np.ndarray, same: bool = False) -> np.ndarray:
+    """For each row, a random one of the other class, or of its own."""
+    rng = np.random.default_rng(0)
+    negative, positive = (rng.choice(np.flatnonzero(y == value), len(y)) for value in (0, 1))
+    return np.where(y == same, positive, negative)
+
+
+def midpoints(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each label, the logit halfway between its classes' means. A rare label's logits may never reach zero."""
+    means = [(scores * own).sum(axis=0, dtype=float) / own.sum(axis=0).clip(1) for own in (labels, 1 - labels)]
+    return np.mean(means, axis=0) * np.ptp(labels, axis=0)
+
+
+def interchange(
+    tail: Callable, h: np.ndarray, labels: np.ndarray, column: int, basis: np.ndarray, same: bool = False
+) -> Swap:
+    """Every row is a donor once, so the rows that decide a result are those that a bootstrap resamples."""
+    receivers = partners(labels[:, column], same)
+    before, after = (np.asarray(tail(layer)) for layer in (h, swapped(h[receivers], h, basis)))
+    middle = midpoints(labels, before)
+    flipped = np.any([(after > line) != (before[receivers] > line) for line in (0, middle)], axis=0)
+    return Swap((after[:, column] > middle[column]) == labels[:, column], flipped, other_flips(flipped, column))
+
+
+def balanced_mean(values: np.ndarray, y: np.ndarray) -> float:
+    """The mean of each class's mean."""
+    return float(np.mean([values[y == value].mean() for value in (0, 1)]))
+
+
+def balanced_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Equally many positive and negative rows, positives first, and a donor of the other class for each."""
+    rng = np.random.default_rng(0)
+    classes = [rng.permutation(np.flatnonzero(y == value)) for value in (1, 0)]
+    pairs = min(map(len, classes))
+    base = np.concatenate([rows[:pairs] for rows in classes])
+    return base, np.roll(base, pairs)
+
+
+def other_flips(flipped: np.ndarray, target: int) -> np.ndarray:
+    """From which predictions `[n, label]` changed, each row's share of those but the target's."""
+    return (flipped.sum(axis=1) - flipped[:, target]) / max(flipped.shape[1] - 1, 1)

@@ -1,0 +1,54 @@
+"""From checks to a verdict, and that in plain words."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, PASS, UNSURE, Check, SeedAudit, SetAside, worst
+
+
+def by_claim(checks: Iterable[Check]) -> list[Check]:
+    return sorted(checks, key=lambda check: CLAIMS.index(check["claim"]))
+
+
+def claims(checks: Sequence[Check]) -> dict[str, str]:
+    return {claim: worst(check["verdict"] for check in checks if check["claim"] == claim) for claim in CLAIMS}
+
+
+def remedies(checks: Sequence[Check]) -> list[str]:
+    """More rows would not undo a failure, so where there is one, only failures are answered."""
+    verdict = worst(check["verdict"] for check in checks)
+    return list(dict.fromkeys(c["advice"] for c in by_claim(checks) if c["verdict"] == verdict and c["advice"]))
+
+
+def seed_summary(checks: Sequence[Check]) -> str:
+    """Every finding, and what to try."""
+    return "\n".join([check["finding"] for check in by_claim(checks)] + [f"Try: {one}" for one in remedies(checks)])
+
+
+def seed_verdicts(results: Sequence[SeedAudit]) -> dict[int, str]:
+    """Each seed's verdict over all its features."""
+    seeds = dict.fromkeys(result["seed"] for result in results)
+    return {seed: worst(result["verdict"] for result in results if result["seed"] == seed) for seed in seeds}
+
+
+def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, judged: Sequence[str]) -> str:
+    counts = Counter(seed_verdicts(results).values())
+    tally = f"of {counts.total()} seed{'s' * (counts.total() > 1)}"
+    if counts[FAIL]:
+        summary = f"The audit FAILED for {counts[FAIL]} {tally}. Do not use a failed seed as ground truth."
+    elif counts[UNSURE]:
+        summary = f"The audit has TOO FEW ROWS to tell for {counts[UNSURE]} {tally}. That is not a pass."
+    else:
+        summary = f"The audit PASSED for {counts[PASS]} {tally}."
+    if HIDDEN not in judged:
+        hidden = worst(result["claims"][HIDDEN] for result in results)
+        summary += f" In your own network it judges use alone; on hiding, it finds: {hidden}."
+    causes = {
+        "that also occur in the rows that training used": aside["seen"],
+        "near copies of such rows": aside["near_copies"],
+        "repeats of another held-out row": aside["repeats"],
+    }
+    if total := sum(causes.values()):
+        listed = ", ".join(f"{count} {words}" for words, count in causes.items() if count)
+        summary += f" It judges unseen rows only, and set aside {total} of {aside['rows']} {split} rows: {listed}."
+    return summary

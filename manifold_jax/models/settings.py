@@ -1,0 +1,40 @@
+"""All that decides a run's result."""
+
+from dataclasses import dataclass
+
+from manifold_jax.codes import Site
+from manifold_jax.errors import ManifoldError
+from manifold_jax.networks import MLP, Modules, Network, Stack
+from manifold_jax.recipes import Stage
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Equal settings give equal runs."""
+
+    source: str
+    data_digest: str
+    encoder: str | None  # None where the data came as vectors
+    inputs: int
+    label_names: tuple[str, ...]
+    sites: tuple[Site, ...]
+    stages: tuple[Stage, ...]
+    seeds: tuple[int, ...]
+    width: int
+    units: int | None  # of a `Stack`, where a stage has one
+    batch_size: int
+    sinkhorn_iterations: int
+    modules: Modules | None = None  # a user's network, which no folder can hold
+
+    def stage(self, name: str | None) -> Stage:
+        """None means the last."""
+        stages = {stage.name: stage for stage in self.stages}
+        if name is not None and name not in stages:
+            raise ManifoldError(f"This run has no stage {name!r}. Choose one of: {', '.join(stages)}.")
+        return stages[name or self.stages[-1].name]
+
+    def network(self, stage: Stage) -> Network:
+        shape = self.inputs, self.width, len(self.label_names)
+        if stage.kind != "sealed":
+            return MLP(*shape, self.sites if stage.kind == "article" else ())
+        return self.modules or Stack(*shape, sites=self.sites, units=self.units or self.width)

@@ -1,0 +1,11 @@
+from .base import EPOCH as EPOCH
+from .base import Batch as Batch
+from .base import Recipe as Recipe
+from .base import Rows as Rows
+from .base import Schedule as Schedule
+from .base import Stage as Stage
+from .stages import DEFAULT as DEFAULT
+from .stages import LADDER as LADDER
+from .stages import RECIPES as RECIPES
+from .stages import STAGES as STAGES
+from .stages import stage_named as stage_named

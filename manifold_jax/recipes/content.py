@@ -1,0 +1,63 @@
+"""Directions of the input that say much about a text and nothing about the planted labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from manifold_jax.data import Split
+from manifold_jax.networks import Scaling
+from manifold_jax.recipes.base import Rows
+
+CHOICE = 2.7  # principal components to choose from, for each direction; with more, less of the text is kept
+FAINTEST = 0.04  # of the mean variance; the training noise would drown a fainter component
+INTERACTIONS = 8  # directions, for each planted label, in which its effect depends on another label
+ROWS = 10_000  # the most of each class
+
+
+def neutral_directions(rows: Rows, scaling: Scaling, columns: Sequence[int], most: int) -> np.ndarray:
+    """Up to so many white directions `[input, k]`, in which each column's classes share a mean and covariance."""
+    picked = np.unique(np.concatenate([Split(rows.labels).capped_rows(column, ROWS) for column in columns]))
+    x, labels = (rows.x[picked] @ scaling.directions.T).astype(float), rows.labels[picked].astype(float)
+    x, centred = x - x.mean(axis=0), labels - labels.mean(axis=0)
+    variances, axes = np.linalg.eigh(x.T @ x / len(x))
+    live = np.flatnonzero(variances > FAINTEST / rows.x.shape[1])[::-1]
+    related = min(
+        labels.shape[1] - len(columns) + min(labels.shape[1] - 1, INTERACTIONS) * len(columns), len(live) // 3
+    )
+    live = live[: int(CHOICE * most * len(columns) ** 0.5) + len(columns) + related]
+    basis = axes[:, live] / np.sqrt(variances[live])
+
+    basis = _without(basis, (x @ basis).T @ centred[:, columns], len(columns))
+    white = x @ basis
+    products = [(white * centred[:, [column]]).T @ np.delete(centred, column, axis=1) for column in columns]
+    basis = _without(basis, np.hstack([white.T @ centred, *products]), related)
+    if not basis.shape[1]:
+        return np.zeros((rows.x.shape[1], 1))
+
+    white, counts = x @ basis, np.array([1 - labels[:, columns], labels[:, columns]]).sum(axis=1)
+    contrasts = labels[:, columns] / counts[1] - (1 - labels[:, columns]) / counts[0]
+    gaps = np.array([(white.T * contrast) @ white for contrast in contrasts.T])
+    basis, gaps = basis @ (chosen := _flattest(gaps, most)), chosen.T @ gaps @ chosen
+    chance = 0.1 + 3 * np.sqrt(basis.shape[1] * (1 / counts).sum(axis=0))  # the gap that sampling alone can give
+    sizes, axes = np.linalg.eigh((gaps @ gaps / chance[:, None, None] ** 2).sum(axis=0))
+    return scaling.directions.T @ basis @ axes[:, : max(1, (sizes < 1).sum())]
+
+
+def _without(basis: np.ndarray, effects: np.ndarray, count: int) -> np.ndarray:
+    """Less the directions in which some effects `[k, effect]` are largest."""
+    return basis @ np.linalg.svd(effects)[0][:, count:] if effects.size else basis
+
+
+def _flattest(gaps: np.ndarray, size: int) -> np.ndarray:
+    """A subspace on which these quadratic forms all but vanish, by descent from where they are smallest.
+
+    A direction in which one class varies more is mixed with one in which it varies less.
+    """
+    sizes, axes = np.linalg.eigh((gaps @ gaps).sum(axis=0))
+    basis, velocity = axes[:, :size], 0.0
+    for _ in range(300 * (size < len(axes))):
+        moved = gaps @ basis
+        velocity = 0.9 * velocity + (moved @ (basis.T @ moved)).sum(axis=0) / sizes[-1]
+        basis, triangle = np.linalg.qr(basis - velocity)
+        basis = basis * np.sign(np.diag(triangle))
+    return basis

@@ -1,0 +1,133 @@
+"""One model as files that other tools read."""
+
+import json
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, SupportsIndex
+
+import jax
+import jax.export
+import numpy as np
+import safetensors.numpy
+
+from manifold_jax import geometry
+from manifold_jax.codes import Site
+from manifold_jax.data import Dataset
+from manifold_jax.folders import check_empty, output_path, staged
+from manifold_jax.measure.results import PASS, VERDICTS
+from manifold_jax.measure.rules import VERSION
+from manifold_jax.measure.verdict import seed_verdicts
+from manifold_jax.models import Model
+from manifold_jax.networks import MLP, Tree
+from manifold_jax.networks.mlp import ordered
+from manifold_jax.precision import single_precision
+from manifold_jax.store.record import Record, Source
+
+log = logging.getLogger(__name__)
+
+PLATFORMS = ("cpu", "cuda", "tpu")
+ANCHORS = 256  # of each class
+
+
+@single_precision()
+def export_run(
+    folder: Source, out: str | os.PathLike, seed: SupportsIndex | None = None, stage: str | None = None
+) -> None:
+    """Write a model, its activations and its ground truth in `out`, which must be new or empty.
+
+    `folder` is a run's, or a planted model. The seed is by default the first with the best verdict.
+    """
+    check_empty(path := output_path(out))
+    record = Record.of(folder)
+    (model, verdict), data = _chosen(record, stage, seed), record.data
+    rows, network, module = activations(model, data), model.network, None
+    with staged(path) as new:
+        if isinstance(network, MLP):
+            save_tensors(new / "tail.safetensors", sequential(ordered(model.params)[-2:]))
+            if not network.charts:
+                save_tensors(new / "model.safetensors", sequential(ordered(model.params)))
+                module = str(2 * len(model.params) - 5)  # the ReLU before the tail
+        np.savez(new / "activations.npz", **rows, logits=np.asarray(model.tail(rows["x"])))
+        arrays = [places(site, rows["x"]) | _frame(site, network.width) for site in model.sites]
+        np.savez(new / "truth.npz", **{f"{name}_{i}": a for i, one in enumerate(arrays) for name, a in one.items()})
+        truth = {"stage": model.stage, "seed": model.seed, "encoder": model.settings.encoder, "network": None}
+        truth |= {"verdict": verdict, "audit_rules": VERSION, "jax_version": jax.__version__}
+        features = [described(site) | {"module": module} for site in model.sites]
+        (new / "truth.json").write_text(json.dumps(truth | {"features": features}, indent=1, default=str))
+        if data.train.texts:
+            texts = [text for split in data.splits.values() for text in split.texts or ()]
+            (new / "texts.json").write_text(json.dumps(texts))
+        (new / "model.jaxexport").write_bytes(_serialised(model))
+
+
+def _chosen(record: Record, stage: str | None, seed: SupportsIndex | None) -> tuple[Model, str | None]:
+    """One seed and its verdict. A plain network has none."""
+    run = record.run(stage)
+    model = run.model(seed)
+    if not run.features:
+        log.warning("Stage %s is a plain network with no audit, so this export is no ground truth.", run.stage)
+        return model, None
+    verdicts = seed_verdicts(record.audit(stage)["results"])
+    if seed is None:
+        model = run.model(min(verdicts, key=lambda one: VERDICTS.index(verdicts[one])))
+    if verdicts[model.seed] == PASS:
+        log.info("Seed %d passed its audit.", model.seed)
+    else:
+        passed = ", ".join(str(one) for one, verdict in verdicts.items() if verdict == PASS)
+        remedy = f"These seeds passed: {passed}." if passed else "No seed passed; the audit says why."
+        message = "Seed %d did NOT pass its audit (verdict: %s), so this export is no ground truth. %s"
+        log.warning(message, model.seed, verdicts[model.seed], remedy)
+    return model, verdicts[model.seed]
+
+
+def activations(model: Model, data: Dataset) -> dict[str, Any]:
+    """The layer for every row, in the order train, validation, test."""
+    splits = data.splits
+    return {
+        "x": np.concatenate([np.asarray(model.hidden(split.vectors)) for split in splits.values()]),
+        "labels": np.concatenate([split.labels for split in splits.values()]),
+        "label_names": np.array(model.label_names),
+        "split": np.repeat(list(splits), [len(split.labels) for split in splits.values()]),
+    }
+
+
+def sequential(layers: Sequence[Tree]) -> dict[str, np.ndarray]:
+    """The state of `torch.nn.Sequential(Linear, ReLU, ..., Linear)`."""
+    names = {"kernel": "weight", "bias": "bias"}
+    return {f"{2 * i}.{names[part]}": np.asarray(a).T for i, layer in enumerate(layers) for part, a in layer.items()}
+
+
+def save_tensors(path: Path, state: Mapping[str, np.ndarray]) -> None:
+    path.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(a, np.float32) for name, a in state.items()}))
+
+
+def described(site: Site) -> dict[str, Any]:
+    facts = {"label": site.label, "column": site.column, "outputs": [site.column], "classes": ["0", "1"]}
+    place = {"channels": site.channels if site.basis is None else None, "offset": site.offset, "gain": site.gain}
+    return facts | place | {"scale": site.geometry.scale, "shape": geometry.to_json(site.geometry)}
+
+
+def places(site: Site, h: np.ndarray) -> dict[str, Any]:
+    """Each row's code, position and radius."""
+
+    def place(row: jax.Array) -> dict[str, jax.Array]:
+        return dict(zip(("position", "radius"), site.geometry.locate(site.code(row)), strict=True), code=site.code(row))
+
+    return jax.device_get(jax.jit(lambda h: jax.lax.map(place, h, batch_size=4096))(h))
+
+
+def _frame(site: Site, width: int) -> dict[str, Any]:
+    basis, values = site.directions(width), np.repeat([0, 1], ANCHORS)
+    anchors = np.asarray(jax.jit(site.geometry.sample)(jax.random.key(0), values))
+    return {"basis": basis, "origin": site.offset * basis.sum(axis=1), "anchors": anchors, "values": values}
+
+
+def _serialised(model: Model) -> bytearray:
+    def forward(x: jax.Array) -> dict[str, jax.Array]:
+        hidden = model.network.below(model.params, x)
+        return {"hidden": hidden, "logits": model.network.above(model.params, hidden)}
+
+    x = jax.ShapeDtypeStruct((*jax.export.symbolic_shape("batch"), model.settings.inputs), np.float32)
+    return jax.export.export(jax.jit(forward), platforms=PLATFORMS)(x).serialize()
