@@ -9,6 +9,7 @@ from manifold_jax.networks import Scaling
 from manifold_jax.recipes.base import Rows
 
 CHOICE = 2.7  # principal components to choose from, for each direction; with more, less of the text is kept
+MOST = 64  # directions, however wide the layer; with most of the input, a nonlinear probe finds the label again
 FAINTEST = 0.04  # of the mean variance; the training noise would drown a fainter component
 INTERACTIONS = 8  # directions, for each planted label, in which its effect depends on another label
 ROWS = 10_000  # the most of each class
@@ -16,6 +17,7 @@ ROWS = 10_000  # the most of each class
 
 def neutral_directions(rows: Rows, scaling: Scaling, columns: Sequence[int], most: int) -> np.ndarray:
     """Up to so many white directions `[input, k]`, in which each column's classes share a mean and covariance."""
+    most = min(most, MOST)
     picked = np.unique(np.concatenate([Split(rows.labels).capped_rows(column, ROWS) for column in columns]))
     x, labels = (rows.x[picked] @ scaling.directions.T).astype(float), rows.labels[picked].astype(float)
     x, centred = x - x.mean(axis=0), labels - labels.mean(axis=0)
