@@ -2,6 +2,7 @@
 
 Every side trains the sphere at batch 256 and draws its own batches and anchors. The two fast sides run 50
 Sinkhorn iterations; default ott runs to its own threshold. Sides take turns, and each one's median counts.
+Both libraries use a GPU if there is one, at full float32 precision.
 """
 
 import multiprocessing
@@ -24,7 +25,7 @@ from ott.solvers import linear
 
 import manifold_jax as mj
 from experiments.hardware import hardware
-from experiments.torch_step import STAGE, Baseline
+from experiments.torch_step import STAGE, Baseline, graphed
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
 from manifold_jax.models import Settings
@@ -70,19 +71,23 @@ def default_ott() -> Callable[[], object]:
     return lambda: jax.block_until_ready(next(stream))
 
 
-def pytorch(threads: int) -> Callable[[], object]:
+def baselines(seeds: int) -> list[Callable[[], None]]:
+    """For each seed, a call that trains one more epoch on PyTorch's default device."""
     settings, data = planned(1)
     rows = TrainingData.of(data, 1)
-    weights = prepare(settings, STAGE, rows)[0].initial(jax.random.key(0), ())
-    baseline = Baseline(weights, settings.sites[0].column, ITERATIONS)
-    x, labels = (torch.tensor(np.array(a)).float() for a in rows.train)
+    recipe, (x, labels) = prepare(settings, STAGE, rows)[0], (torch.tensor(np.array(a)).float() for a in rows.train)
+    starts = [recipe.initial(jax.random.key(seed), ()) for seed in range(seeds)]
+    return [partial(Baseline(start, settings.sites[0].column, ITERATIONS).epoch, x, labels, BATCH) for start in starts]
 
-    def epoch() -> None:
-        torch.set_num_threads(threads)
-        baseline.epoch(x, labels, BATCH)
 
+def on_cores(threads: int) -> Callable[[], object]:
+    (epoch,) = baselines(1)
     epoch()
-    return epoch
+    return lambda: (torch.set_num_threads(threads), epoch())
+
+
+def on_gpu(epochs: list[Callable[[], None]]) -> Callable[[], object]:
+    return lambda: ([epoch() for epoch in epochs], torch.cuda.synchronize())
 
 
 def milliseconds(sides: dict[str, Callable[[], object]]) -> dict[str, float]:
@@ -98,7 +103,7 @@ def milliseconds(sides: dict[str, Callable[[], object]]) -> dict[str, float]:
 
 
 def pytorch_process(barrier: object) -> float:
-    epoch = pytorch(1)
+    epoch = on_cores(1)
     barrier.wait()
     return milliseconds({"own": epoch})["own"]
 
@@ -117,24 +122,37 @@ def sealed_seconds() -> tuple[float, float, float]:
     return seconds(lambda: fit(alone, stage, own)), (three - one) / 2, one - (three - one) / 2
 
 
+def race_on_cpu(sides: dict[str, Callable[[], object]]) -> tuple[dict[str, float], float, float]:
+    """Every side's time, and PyTorch's best for one seed and for each of many."""
+    cores, spawn = joblib.cpu_count(), multiprocessing.get_context("spawn")
+    threads = {f"PyTorch, {count} thread(s)": on_cores(count) for count in sorted({1, cores})}
+    times = milliseconds(sides | threads)
+    with spawn.Manager() as manager, ProcessPoolExecutor(cores, spawn) as pool:
+        shared = 1 / sum(1 / own for own in pool.map(pytorch_process, [manager.Barrier(cores)] * cores))
+    single = min(times[name] for name in threads)
+    return times | {"PyTorch, a process per core": shared}, single, min(single, shared)
+
+
+def race_on_gpu(sides: dict[str, Callable[[], object]]) -> tuple[dict[str, float], float, float]:
+    torch.set_default_device("cuda")
+    eager, *each = baselines(1 + MANY)
+    graphs = [graphed(epoch) for epoch in each]
+    one, many = "PyTorch, a CUDA graph", f"PyTorch, {MANY} graphs at once"
+    times = milliseconds(sides | {"PyTorch, eager": on_gpu([eager]), one: on_gpu(graphs[:1]), many: on_gpu(graphs)})
+    times[many] /= MANY
+    return times, times[one], times[many]
+
+
 def main() -> None:
     configure_jax()
-    cores = joblib.cpu_count()
-    threads = {f"PyTorch, {count} thread(s)": pytorch(count) for count in sorted({1, cores})}
-    times = milliseconds({"ours": ours(1), f"ours, {MANY} seeds": ours(MANY), "default ott": default_ott(), **threads})
+    race = race_on_gpu if jax.default_backend() == "gpu" else race_on_cpu
+    times, single, many = race({"ours": ours(1), f"ours, {MANY} seeds": ours(MANY), "default ott": default_ott()})
     times[f"ours, {MANY} seeds"] /= MANY
-    spawn = multiprocessing.get_context("spawn")
-    with spawn.Manager() as manager, ProcessPoolExecutor(cores, spawn) as pool:
-        each = list(pool.map(pytorch_process, [manager.Barrier(cores)] * cores))
-    times["PyTorch, a process per core"] = 1 / sum(1 / own for own in each)
-
     training, auditing, shared = sealed_seconds()
 
-    print(f"{hardware()}; torch {torch.__version__} on the CPU\nmilliseconds per step and seed")
+    print(f"{hardware()}; torch {torch.__version__}\nmilliseconds per step and seed")
     for name, value in times.items():
-        print(f"  {name:<30}{value:7.2f}")
-    single = min(times[name] for name in threads)
-    many = min(single, times["PyTorch, a process per core"])
+        print(f"  {name:<30}{value:7.3f}")
     print(f"one seed: {single / times['ours']:.1f}x PyTorch, {times['default ott'] / times['ours']:.1f}x default ott")
     print(f"a sealed seed trains in {training:.2f} s, or {1000 * training / single:.0f} PyTorch steps")
     print(f"it is audited in {auditing:.2f} s, after {shared:.2f} s for the plain model, floor and null")

@@ -1,11 +1,11 @@
 """The gfal_plus step on the sphere in PyTorch, tuned by hand: the baseline for `bench_step`.
 
 It solves both transport problems as one batch on a precomputed kernel with no autograd, stacks the five tail
-passes, draws a whole epoch's random numbers at once, and uses fused AdamW.
+passes, draws a whole epoch's random numbers at once, and uses fused AdamW. On a GPU, an epoch is one CUDA graph.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,10 @@ class Baseline:
         self.layers = [(leaf(layer["kernel"].T), leaf(layer["bias"])) for layer in layers]
         self.adversaries = leaf(weights["adversaries"][0])
         self.parameters = [*(tensor for layer in self.layers for tensor in layer), self.adversaries]
-        self.optimiser = torch.optim.AdamW(self.parameters, STAGE.learning_rate, fused=True)
+        self.optimiser = torch.optim.AdamW(self.parameters, STAGE.learning_rate, fused=True, capturable=True)
         self.column, self.iterations = column, iterations
         self.term_weights = torch.tensor([STAGE.weights[name] for name in STAGE.weights])
+        self.radii = torch.tensor([[SPHERE.outer], [SPHERE.inner]])
 
     @torch.no_grad()
     def plans(self, z: Tensor, anchors: Tensor, y: Tensor) -> Tensor:
@@ -113,9 +114,25 @@ class Baseline:
     def epoch(self, x: Tensor, labels: Tensor, batch_size: int) -> None:
         picks = torch.randint(len(x), (EPOCH, batch_size))
         turn, height, jitter = torch.rand(3, EPOCH, 2, batch_size)
-        radius = torch.tensor([[SPHERE.outer], [SPHERE.inner]]) + SPHERE.band * (jitter - 0.5)
+        radius = self.radii + SPHERE.band * (jitter - 0.5)
         for picked, anchors in zip(picks, point(2 * math.pi * turn, 2 * height - 1, radius), strict=True):
             self.optimiser.zero_grad()
             (self.term_weights @ self.terms(x.index_select(0, picked), labels[picked], anchors)).backward()
             torch.nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
             self.optimiser.step()
+
+
+def graphed(epoch: Callable[[], None]) -> Callable[[], None]:
+    """A call that starts an epoch's kernels all at once, on a stream of its own so that seeds overlap."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        epoch()
+    with torch.cuda.graph(graph, stream=stream):
+        epoch()
+
+    def replay(_owner_of_the_tensors: object = epoch) -> None:
+        with torch.cuda.stream(stream):
+            graph.replay()
+
+    return replay
