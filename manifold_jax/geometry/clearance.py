@@ -1,7 +1,6 @@
 """Whether a shape keeps clear of itself."""
 
 from functools import partial
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +11,6 @@ from manifold_jax.geometry.base import Geometry, lattice
 
 MOST, ROOMY = 0.05, 0.005  # the overlap that is refused, and that of default and suggested radii
 ANCHORS = 8192
-
-G = TypeVar("G", bound=Geometry)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -35,7 +32,7 @@ def roomy_radii(shape: Geometry, inner: float, outer: float) -> tuple[float, flo
     raise ManifoldError(f"The {shape.name} runs along itself, so no tube fits. Take the curve round only once.")
 
 
-def check_overlap(shape: G) -> G:
+def check_overlap[G: Geometry](shape: G) -> G:
     if (share := overlap(shape)) > MOST:
         inner, outer = roomy_radii(shape, shape.inner, shape.outer)
         raise ManifoldError(

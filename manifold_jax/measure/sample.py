@@ -85,13 +85,14 @@ def logits(model: Model, split: Split) -> np.ndarray:
     return _finite(model, model.tail(model.hidden(split.vectors)))
 
 
-def _finite(model: Model, values: jax.Array) -> np.ndarray:
+def _finite(model: Model, computed: jax.Array) -> np.ndarray:
+    values = np.asarray(computed)
     if not np.isfinite(values).all():
         raise ManifoldError(
             f"Seed {model.seed} of stage {model.stage} gives values that are not finite, so it cannot be measured. "
             "Check the vectors for huge values, or train it again."
         )
-    return np.asarray(values)
+    return values
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,13 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from itertools import product
-from typing import TypeVar
-
-T = TypeVar("T")
 
 # Eight columns of the 12-run Plackett-Burman design: any two hold 00, 01, 10 and 11 three times each.
 _CYCLE = (1, 1, 0, 1, 1, 1, 0, 0, 0, 1, 0)
 _BLOCK = [(0,) * 8] + [(_CYCLE * 2)[shift : shift + 8] for shift in range(11)]
 
 
-def choose(rng: random.Random, options: Sequence[T]) -> T:
+def choose[T](rng: random.Random, options: Sequence[T]) -> T:
     """Python keeps the stream of `random()` the same in every version, but not that of `choice()`."""
     return options[int(rng.random() * len(options))]
 
