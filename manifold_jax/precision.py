@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import jax
-import jax.experimental
 
 
 @contextmanager
 def single_precision() -> Iterator[None]:
     """Also a decorator. It binds this thread only."""
-    with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(False):  # it moved in jax 0.8
+    with jax.enable_x64(False):
         yield

@@ -1,5 +1,7 @@
 """Entropic optimal transport from codes to anchors, with ott's Sinkhorn solver on a precomputed kernel."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
@@ -24,7 +26,9 @@ class _Kernel(Geometry):
 
     def apply_kernel(self, vec: Array, eps: object = None, axis: int = 0) -> Array:
         left, right = (vec, self.kernel_matrix) if axis == 0 else (self.kernel_matrix, vec)
-        return jnp.dot(left, right, precision=HIGHEST)
+        # A CPU never rounds, and in jax 0.12 its product with a vector is 25 times slower if asked not to.
+        plain, exact = (partial(jnp.dot, precision=precision) for precision in ("default", HIGHEST))
+        return jax.lax.platform_dependent(left, right, cpu=plain, default=exact)
 
 
 def _aligned(left: Array, right: Array, classes: Array | None) -> tuple[Array, Array]:
