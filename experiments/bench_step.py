@@ -53,7 +53,7 @@ def stream_of(settings: Settings, data: mj.Dataset) -> Iterator:
 def ours(seeds: int) -> Callable[[], object]:
     """A call that trains one more epoch, through the code that `fit` runs. It is compiled on return."""
     stream = stream_of(*planned(seeds))
-    next(stream)
+    jax.block_until_ready(next(stream))
     return lambda: jax.block_until_ready(next(stream))
 
 
@@ -67,7 +67,7 @@ def default_ott() -> Callable[[], object]:
     settings = replace(settings, sinkhorn_iterations=2000)  # ott's own cap; it also makes this a separate program
     stream = stream_of(settings, data)
     with mock.patch("manifold_jax.losses.shape.transport_costs", costs):
-        next(stream)
+        jax.block_until_ready(next(stream))
     return lambda: jax.block_until_ready(next(stream))
 
 

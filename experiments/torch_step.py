@@ -128,7 +128,7 @@ def graphed(epoch: Callable[[], None]) -> Callable[[], None]:
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
         epoch()
-    with torch.cuda.graph(graph, stream=stream):
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # JAX's threads use the GPU too
         epoch()
 
     def replay(_owner_of_the_tensors: object = epoch) -> None:

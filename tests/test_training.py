@@ -15,6 +15,13 @@ from manifold_jax.training.sampling import class_sizes, sampling
 GFAL_PLUS = replace(recipes.STAGES["gfal_plus"], steps=100)
 
 
+@pytest.fixture
+def full_precision():
+    """`fit` asks for this around the parts that it calls. A GPU rounds without it."""
+    with jax.default_matmul_precision("highest"):
+        yield
+
+
 def planned(data, stages=(GFAL_PLUS,), **options):
     options = workflow.Options(**{"seeds": 2, "batch_size": 64} | options)
     settings, data = workflow.plan(data, {"a": "sphere"}, stages, options)
@@ -51,6 +58,7 @@ def test_a_non_finite_loss_names_the_stage_and_term(data, tmp_path):
 
 
 @pytest.mark.parametrize("name", recipes.RECIPES)
+@pytest.mark.usefixtures("full_precision")
 def test_every_recipe_saves_the_network_that_it_trained(data, name):
     stage = replace(next(stage for stage in reversed(recipes.LADDER) if stage.kind == name), steps=200)
     settings, rows = planned(data, [stage])
@@ -72,6 +80,7 @@ def test_batches_hold_enough_of_a_rare_class_and_their_weights_undo_it(rng):
     assert np.mean(importance[picks] * labels[picks, 0]) == pytest.approx(labels[:, 0].mean(), rel=1e-3)
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_the_pytorch_baseline_computes_the_same_loss_and_gradient(data, rng):
     torch = pytest.importorskip("torch")
     from experiments.torch_step import Baseline
