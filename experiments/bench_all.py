@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-import manifold_jax as mj
 from experiments.hardware import hardware
+from manifold_jax.data.corpus import generate
 from manifold_jax.report.tables import Table, markdown
 
 # A command, a call, and what the call needs first. OUT is a new name each time, and "run" is made on the way.
@@ -73,17 +73,16 @@ def measured(folder: Path, *arguments: str) -> tuple[float, float, str]:
         return time.perf_counter() - start, usage.ru_maxrss / 1e6, output.read()
 
 
-def write_rows(path: Path, copies: int) -> int:
-    """The built-in corpus, with a different opening for each copy."""
-    corpus = mj.load_data()
+def write_rows(path: Path, corpora: int) -> int:
+    """The built-in corpus for several seeds. Mere copies would leave the audit few unseen rows to judge."""
     rows = [
-        [f"{copy + 1}. {text}", *labels]
-        for copy in range(copies)
-        for split in corpus.splits.values()
+        [text, *labels]
+        for seed in range(corpora)
+        for split in generate(seed).splits.values()
         for text, labels in zip(split.texts, split.labels.tolist(), strict=True)
     ]
     with path.open("w", newline="") as file:
-        csv.writer(file).writerows([["text", *corpus.label_names], *rows])
+        csv.writer(file).writerows([["text", *generate().label_names], *rows])
     return len(rows)
 
 
