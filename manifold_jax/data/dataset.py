@@ -1,6 +1,6 @@
 """Labelled rows, in three splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ class Split:
     labels: np.ndarray  # [n, label], uint8, 0 or 1
     texts: tuple[str, ...] | None = None
     x: np.ndarray | None = None  # [n, width], float32
+    numbers: np.ndarray | None = None  # [n, number], float64: the columns of `Dataset.number_names`
 
     @property
     def vectors(self) -> np.ndarray:
@@ -29,7 +30,7 @@ class Split:
     def take(self, rows: np.ndarray) -> "Split":
         """The rows with these numbers."""
         texts = self.texts and tuple(self.texts[row] for row in rows)
-        return Split(self.labels[rows], texts, None if self.x is None else self.x[rows])
+        return Split(self.labels[rows], texts, *(None if a is None else a[rows] for a in (self.x, self.numbers)))
 
     def capped(self, column: int, most: int) -> "Split":
         """A seeded sample, in order, with at most so many rows of each class of a label."""
@@ -51,6 +52,8 @@ class Dataset:
     validation: Split
     test: Split
     encoder: str | None = field(default=None, kw_only=True)  # what made the vectors, if `embed_dataset` did
+    number_names: tuple[str, ...] = field(default=(), kw_only=True)  # columns that are labels only once planted
+    left_out: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # for each unusable column, why
 
     @property
     def splits(self) -> dict[str, Split]:

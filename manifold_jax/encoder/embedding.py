@@ -54,7 +54,7 @@ def embed_dataset(dataset: Dataset, encoder: str | Path = DEFAULT_ENCODER) -> Da
         ends.append(len(texts))
     parts = np.split(embed(texts, encoder), ends[:-1])
     filled = {name: replace(pending[name], x=x) for name, x in zip(pending, parts, strict=True)}
-    return Dataset(dataset.source, dataset.label_names, **(dataset.splits | filled), encoder=encoder_name(encoder))
+    return replace(dataset, **filled, encoder=encoder_name(encoder))  # type: ignore[arg-type]
 
 
 def _entries(source: Source, texts: list[str]) -> Iterator[cache.Entry]:
