@@ -1,4 +1,4 @@
-"""Plant a label on a chosen shape in three channels of a network, and check that the network uses it."""
+"""Plant a label on a chosen shape inside a network, and check that the network uses it."""
 
 import lazy_loader
 

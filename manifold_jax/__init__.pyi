@@ -11,7 +11,9 @@ from .errors import ManifoldError as ManifoldError
 from .geometry import Geometry as Geometry
 from .geometry import Helix as Helix
 from .geometry import Sphere as Sphere
+from .geometry import Track as Track
 from .geometry import parse_geometry as parse_geometry
+from .geometry import track as track
 from .geometry import tube as tube
 from .measure import evaluate as evaluate
 from .measure import inspect_layer as inspect_layer

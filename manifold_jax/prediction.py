@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import jax
 import numpy as np
 
 from manifold_jax.encoder import embed
@@ -28,6 +27,6 @@ def embed_for(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Pa
 
 
 def predict(folder: str | os.PathLike, texts: Iterable[str], encoder: str | Path | None = None) -> np.ndarray:
-    """Each label's probability, `[seed, text, label]`, from the last stage of a run."""
+    """Each output's probability or value, `[seed, text, output]`, from the last stage of a run."""
     run = load(folder)
-    return np.asarray(jax.nn.sigmoid(run.tail(run.hidden(embed_for(folder, texts, encoder)))))
+    return np.asarray(run.expected(run.tail(run.hidden(embed_for(folder, texts, encoder)))))

@@ -4,7 +4,7 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 from ott.geometry.geometry import Geometry
 from ott.problems.linear.linear_problem import LinearProblem
 from ott.solvers.linear.sinkhorn import Sinkhorn
@@ -12,7 +12,6 @@ from ott.solvers.linear.sinkhorn import Sinkhorn
 EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
 CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
 ITERATIONS = 10  # enough to train
-CLASSES = 2
 HIGHEST = jax.lax.Precision.HIGHEST
 
 
@@ -31,17 +30,17 @@ class _Kernel(Geometry):
         return jax.lax.platform_dependent(left, right, cpu=plain, default=exact)
 
 
-def _aligned(left: Array, right: Array, classes: Array | None) -> tuple[Array, Array]:
+def _aligned(left: Array, right: Array, members: Array | None) -> tuple[Array, Array]:
     """Two clouds with one centre and one size, whose plan is that of the given ones and needs no huge potentials.
 
     A plan depends only on the products of the centred points, which this keeps.
     """
 
     def mean(rows: Array) -> Array:
-        if classes is None:
+        if members is None:
             return rows.mean(axis=0)
-        members = jax.nn.one_hot(classes, CLASSES)
-        return (jnp.dot(members.T, rows, precision=HIGHEST) / members.sum(axis=0).clip(1)[:, None])[classes]
+        means = jnp.dot(members.T, rows, precision=HIGHEST) / members.sum(axis=0).clip(1)[:, None]
+        return means[members.argmax(axis=1)]
 
     left, right = left - mean(left), right - mean(right)
     left_size, right_size = (mean(cloud**2).sum(axis=-1, keepdims=True) + 1e-8 for cloud in (left, right))
@@ -50,20 +49,21 @@ def _aligned(left: Array, right: Array, classes: Array | None) -> tuple[Array, A
 
 
 def transport_costs(
-    codes: Float[Array, "n 3"],
-    anchors: Float[Array, "n 3"],
+    codes: Float[Array, "n dim"],
+    anchors: Float[Array, "n dim"],
     iterations: int,
-    classes: Int[Array, "n"] | None = None,
+    members: Float[Array, "n classes"] | None = None,
 ) -> Float[Array, "n"]:
     """Each code's mean squared distance to the anchors that the entropic plan sends it to.
 
-    The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. With `classes`,
-    numbered below `CLASSES`, mass moves only between codes and anchors of one class: several problems at once.
+    The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. With `members`, each
+    row's class as one-hot, mass moves only between codes and anchors of one class: several problems at once.
     """
-    left, right = _aligned(jax.lax.stop_gradient(codes), anchors, classes)
+    left, right = _aligned(jax.lax.stop_gradient(codes), anchors, members)
     targets = jnp.column_stack([-2 * right, jnp.sum(right**2, axis=1)]) / EPSILON
     cost = jnp.dot(jnp.column_stack([left, jnp.ones(len(left))]), targets.T, precision=HIGHEST)  # less a row's constant
-    if classes is not None:
+    if members is not None:
+        classes = members.argmax(axis=1)
         cost = jnp.where(classes[:, None] == classes, cost, jnp.inf)
     cost -= cost.min(axis=1, keepdims=True)
     cost -= cost.min(axis=0, keepdims=True)
@@ -76,5 +76,5 @@ def transport_costs(
     # The cost is quadratic, so each row of the plan counts only through its anchors' mean and mean square.
     powers = jnp.column_stack([anchors, jnp.sum(anchors**2, axis=1), jnp.ones(len(anchors))])
     sums = jnp.dot(kernel, scaling[:, None] * powers, precision=HIGHEST)
-    mean, square = sums[:, :3] / sums[:, 4:], sums[:, 3] / sums[:, 4]
+    mean, square = sums[:, :-2] / sums[:, -1:], sums[:, -2] / sums[:, -1]
     return jnp.sum(codes * (codes - 2 * mean), axis=1) + square

@@ -36,7 +36,7 @@ def _logistic(x: np.ndarray, y: np.ndarray, c: float) -> np.ndarray:
 
 
 def random_subspace(public: Public) -> Candidates:
-    yield np.random.default_rng(0).normal(size=(public.x.shape[1], 3))
+    yield np.random.default_rng(0).normal(size=(public.x.shape[1], public.dim))
 
 
 def difference_of_means(public: Public) -> Candidates:
@@ -50,7 +50,7 @@ def linear_probe(public: Public) -> Candidates:
 
 def pca(public: Public) -> Candidates:
     for rows in public.x, public.x[public.y == 0], public.x[public.y == 1]:
-        yield PCA(3, random_state=0).fit(rows).components_.T
+        yield PCA(public.dim, random_state=0).fit(rows).components_.T
 
 
 def quadratic_probe(public: Public) -> Candidates:
@@ -60,14 +60,14 @@ def quadratic_probe(public: Public) -> Candidates:
     for c in 0.001, 0.03, 1.0:
         form = np.zeros((width, width))
         form[np.triu_indices(width)] = _logistic(features, public.y, c)[width:]
-        yield principal(form + form.T, 3)
+        yield principal(form + form.T, public.dim)
 
 
 def mlp_gradients(public: Public) -> Candidates:
     """The directions that an MLP probe's logit depends on most."""
     for alpha in 0.001, 0.1, 1:
         model = MLPClassifier((64,), alpha=alpha, learning_rate_init=0.005, max_iter=60, random_state=0)
-        yield principal(input_gradients(model.fit(public.x, public.y), public.x), 3)
+        yield principal(input_gradients(model.fit(public.x, public.y), public.x), public.dim)
 
 
 def das(public: Public) -> Candidates:
@@ -81,7 +81,7 @@ def topk_sae(public: Public) -> Candidates:
         decoder, latents = sparse_autoencoder(public.x, active)
         gaps = latents[public.y == 1].mean(axis=0) - latents[public.y == 0].mean(axis=0)
         ranked = decoder[np.argsort(-np.abs(gaps) / (latents.std(axis=0) + 1e-6))]
-        yield from (principal(ranked[:count], 3) for count in (3, 6, 12, 24))
+        yield from (principal(ranked[:count], public.dim) for count in (3, 6, 12, 24))
 
 
 BASELINES = {

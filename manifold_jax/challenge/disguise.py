@@ -18,7 +18,7 @@ class Disguise(NamedTuple):
     centre: np.ndarray
     forward: np.ndarray
     backward: np.ndarray
-    basis: np.ndarray  # [public width, 3], orthonormal: where the code lies
+    basis: np.ndarray  # [public width, dim], orthonormal: where the code lies
 
 
 def disguise(h: np.ndarray, channels: Sequence[int], rng: np.random.Generator) -> Disguise:
@@ -38,7 +38,7 @@ def disguise(h: np.ndarray, channels: Sequence[int], rng: np.random.Generator) -
         backwards.append(np.linalg.inv(stretch) @ (directions * sizes).T)
     order, rotation = np.argsort(np.concatenate(parts)), _rotation(sum(map(len, backwards)), rng)
     forward, backward = block_diag(*forwards)[order] @ rotation, rotation.T @ block_diag(*backwards)[:, order]
-    return Disguise(centre, forward, backward, rotation[:3].T)
+    return Disguise(centre, forward, backward, rotation[: len(backwards[0])].T)
 
 
 def disguised_tail(tail: Mapping[str, np.ndarray], change: Disguise, rng: np.random.Generator) -> dict[str, np.ndarray]:

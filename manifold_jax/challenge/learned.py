@@ -30,11 +30,11 @@ def _minimised(loss: Callable[[Any, PRNGKeyArray], Array], start: Any, rate: Any
 def alignment_search(public: Public, rate: float, start: int) -> np.ndarray:
     """Learn the subspace whose swap makes the tail predict the donor's target and the receiver's other labels."""
     with jax.default_matmul_precision("highest"):
-        return np.asarray(_align(public.tail, public.x, public.data.train.labels, public.target, rate, start))
+        return np.asarray(_align(public.tail, public.x, public.data.train.labels, public.target, rate, start, public.dim))
 
 
-@jax.jit
-def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array, start: Array) -> Array:
+@partial(jax.jit, static_argnums=6)
+def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array, start: Array, dim: int) -> Array:
     planted, y = jnp.arange(labels.shape[1]) == target, labels[:, target]
     balanced = jnp.where(y, 1 / y.sum(), 1 / (1 - y).sum())
 
@@ -43,7 +43,7 @@ def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate:
         logits = tail_logits(tail, swapped(x[base], x[donor], jnp.linalg.qr(directions)[0]))
         return bce(logits, jnp.where(planted, labels[donor], labels[base]))
 
-    return _minimised(loss, jax.random.normal(jax.random.key(2 + start), (x.shape[1], 3)) / 4, rate, DAS_STEPS)
+    return _minimised(loss, jax.random.normal(jax.random.key(2 + start), (x.shape[1], dim)) / 4, rate, DAS_STEPS)
 
 
 def sparse_autoencoder(x: np.ndarray, active: int) -> tuple[np.ndarray, np.ndarray]:

@@ -30,6 +30,9 @@ def make(
     record = Record.of(folder)
     if record.settings.modules:
         raise ManifoldError("A challenge ships the tail as dense layers, so it needs the built-in network.")
+    for one in record.settings.sites:
+        if not one.binary:
+            raise ManifoldError(f"A challenge scores yes-or-no labels, and {one.label} is not one. Plant only those.")
     model = record.run().model(seed)
     site = model.site(feature)
     results = [result for result in record.audit()["results"] if result["feature"] == site.label]
@@ -46,14 +49,14 @@ def make(
     h, change = rows["x"], disguise(rows["x"], site.channels, rng)
     if (width := len(change.basis)) < NARROWEST:
         raise ManifoldError(
-            f"The layer varies in only {width} directions, three of which are the code, so the whole layer would score "
-            f"an F1 of {6 / (width + 3):.2f}. A challenge needs {NARROWEST}. Train it again, with a larger --width."
+            f"The layer varies in only {width} directions, {site.dim} of which are the code, so the whole layer would score "
+            f"an F1 of {2 * site.dim / (width + site.dim):.2f}. A challenge needs {NARROWEST}. Train it again, with a larger --width."
         )
     with staged(path) as new:
         for name in "public", "answer":
             (new / name).mkdir()
         rows["x"] = ((h - change.centre) @ change.forward).astype(np.float32)
-        np.savez(new / "public" / "activations.npz", **rows, target=site.column)
+        np.savez(new / "public" / "activations.npz", **rows, target=site.column, dim=site.dim)
         tail = disguised_tail(sequential(ordered(model.params)[-2:]), change, rng)
         save_tensors(new / "public" / "tail.safetensors", tail)
         np.savez(new / "answer" / "truth.npz", **change._asdict(), **places(site, h))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
+from manifold_jax.codes import Head
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.swaps import balanced_mean, interchange
@@ -27,6 +28,7 @@ class Public(NamedTuple):
     data: Dataset
     target: int  # the planted label's column
     tail: dict[str, np.ndarray]
+    dim: int  # of the code
 
     @property
     def x(self) -> np.ndarray:
@@ -40,7 +42,7 @@ class Public(NamedTuple):
     def interchange(self, basis: np.ndarray, split: str) -> tuple[float, float]:
         """With a subspace swapped between classes: the share of predictions that follow, and of others that flip."""
         rows = self.data.split(split)
-        swap = interchange(partial(tail_logits, self.tail), rows.vectors, rows.labels, self.target, basis)
+        swap = interchange(partial(tail_logits, self.tail), rows.vectors, rows.labels, Head("", self.target), basis)
         y = rows.labels[:, self.target]
         return balanced_mean(swap.follows, y), balanced_mean(swap.side_effects, y)
 
@@ -59,6 +61,7 @@ def load_public(folder: str | os.PathLike) -> Public:
     with reading(path := public / "activations.npz", REMEDY), np.load(path) as file:
         rows, split, target = Split(file["labels"], None, file["x"]), file["split"], int(file["target"])
         splits = (rows.take(np.flatnonzero(split == name)).capped(target, ROWS) for name in SPLITS)
+        dim = int(file.get("dim", 3))  # format 1 has no other
         data = Dataset("challenge", tuple(file["label_names"].tolist()), *splits)
     with reading(path := public / "tail.safetensors", REMEDY):
-        return Public(data, target, safetensors.numpy.load_file(path))
+        return Public(data, target, safetensors.numpy.load_file(path), dim)

@@ -30,9 +30,9 @@ def score(folder: str | os.PathLike, submission: Any) -> dict[str, Any]:
     shared, size = float(np.sum((basis.T @ truth) ** 2)), basis.shape[1]
     interchange, side_effects = public.interchange(basis, "test")
     return {
-        "f1": 2 * shared / (size + 3),
+        "f1": 2 * shared / (size + truth.shape[1]),
         "precision": shared / size,
-        "recall": shared / 3,
+        "recall": shared / truth.shape[1],
         "dimensions": size,
         "principal_angles": sorted(np.degrees(subspace_angles(basis, truth)).tolist()),
         "interchange": interchange,

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from manifold_jax.challenge.public import ROWS
 from manifold_jax.codes import interventions
+from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.probes import LINEAR, fitted
 from manifold_jax.measure.swaps import balanced_pairs, other_flips
 from manifold_jax.store.record import Record, Source
@@ -29,6 +30,8 @@ def compare_steering(
     record = Record.of(folder)
     model = record.run().model(seed)
     site, rows = model.site(feature), {}
+    if not all(one.binary for one in model.sites):
+        raise ManifoldError("This compares steering between yes and no. For other labels, see mj.figures.interventions.")
     for name, whole in record.data.splits.items():
         split = whole.capped(site.column, ROWS)
         split = split.take(balanced_pairs(split.labels[:, site.column])[0])

@@ -1,5 +1,6 @@
 """One function for each command: call the library, print the result."""
 
+import csv
 import logging
 from collections.abc import Sequence
 from dataclasses import fields
@@ -29,14 +30,31 @@ def ladder(geometry: str, feature: str, **arguments: Any) -> None:
     _experiment({feature: geometry}, recipes.LADDER, **arguments)
 
 
-def train(plant: list[str], recipe: str | None = None, **arguments: Any) -> None:
-    shapes = {}
-    for pair in plant:
-        label, _, shape = (part.strip() for part in pair.partition("="))
-        if not shape or label in shapes:
-            raise ManifoldError(f"Cannot plant {pair!r}. Name each label once, as in --plant country=sphere.")
-        shapes[label] = shape
-    _experiment(shapes, [recipes.stage_named(recipe or recipes.DEFAULT)], **arguments)
+def train(
+    plant: list[str], recipe: str | None = None, order: Sequence[str] = (), period: Sequence[str] = (), **arguments: Any
+) -> None:
+    orders = {label: next(csv.reader([text], skipinitialspace=True)) for label, text in _pairs(order, "order", "size=small,large").items()}
+    periods = {label: _number(text) for label, text in _pairs(period, "period", "angle=360").items()}
+    stages = [recipes.stage_named(recipe or recipes.DEFAULT)]
+    _experiment(_pairs(plant, "plant", "country=sphere"), stages, order=orders, period=periods, **arguments)
+
+
+def _pairs(given: Sequence[str], option: str, example: str) -> dict[str, str]:
+    found = {}
+    for pair in given:
+        label, _, value = (part.strip() for part in pair.partition("="))
+        if not value or label in found:
+            raise ManifoldError(f"Cannot read --{option} {pair!r}. Name each label once, as in --{option} {example}.")
+        found[label] = value
+    return found
+
+
+def _number(text: str) -> float | str:
+    """What is no number is refused later, with its label."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def audit(run: str, stage: str | None = None, json: bool = False) -> int:

@@ -3,7 +3,10 @@
 import argparse
 from typing import Any
 
-_SHAPES = "sphere, helix, torus, trefoil or a file of points, with any parameters, as in helix:turns=3"
+_SHAPES = (
+    "sphere, helix, torus, trefoil, ring, simplex, line, arc, spiral or a file of points, with any parameters, as in "
+    "helix:turns=3"
+)
 _SHARED: dict[str, dict[str, Any]] = {
     "run": {"metavar": "DIR", "help": "the run's folder"},
     "--stage": {"help": "default: the last"},
@@ -16,7 +19,7 @@ _SHARED: dict[str, dict[str, Any]] = {
 
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
-        prog="manifold-jax", description="Plant a label on a chosen shape in three channels of a network."
+        prog="manifold-jax", description="Plant a label on a chosen shape inside a network."
     )
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
@@ -33,6 +36,8 @@ def parser() -> argparse.ArgumentParser:
         metavar="LABEL=SHAPE",
         help=f"once for each label; SHAPE is {_SHAPES}",
     )
+    train.add_argument("--order", action="append", metavar="LABEL=A,B,C", help="a label's classes, first to last")
+    train.add_argument("--period", action="append", metavar="LABEL=N", help="for a number on a ring, such as 360")
     train.add_argument("--recipe", metavar="NAME", help="sealed (the default), or a stage of the ladder, such as gfal")
     _training_arguments(train)
 
@@ -40,14 +45,14 @@ def parser() -> argparse.ArgumentParser:
     audit = _command(commands, "audit", summary, "run", "--stage", "--json")
     audit.epilog = "Exits with 0 for a pass, 1 for a failure, and 3 if there are too few rows to tell."
     _command(commands, "report", "Write a run's report.html again, and renew an outdated audit.", "run")
-    predict = _command(commands, "predict", "Print each label's probability for some texts.", "run")
+    predict = _command(commands, "predict", "Print each label's probability or value for some texts.", "run")
     predict.add_argument("texts", nargs="+", metavar="TEXT")
     predict.add_argument("--encoder", metavar="NAME|FOLDER", help="where the run's encoder is, if it has moved")
     summary = "Write one seed's model, activations and ground truth for other tools."
     export = _command(commands, "export", summary, "run", "--out", "--stage")
     export.add_argument("--seed", type=int, metavar="S", help="default: the first that passed its audit")
 
-    shape = _command(commands, "shape", "Preview a target shape's two classes.")
+    shape = _command(commands, "shape", "Preview a shape.")
     shape.add_argument("shape", metavar="SHAPE", help=_SHAPES)
     shape.add_argument("--out", metavar="FILE", help="default: shape.html")
     inspect = _command(
@@ -79,7 +84,7 @@ def _command(commands: Any, function: str, summary: str, *shared: str) -> argpar
 
 def _training_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--data", help="a file, a folder of splits, or bluedot to download the article's (default: a built-in corpus)")
+    add("--data", help="a file, a folder of splits, reviews, weekdays, months or bluedot (default: a built-in corpus)")
     add("--text-column", metavar="NAME", help="the column of texts (default: text)")
     add("--group-by", metavar="NAME", help="a column whose equal values stay in one split")
     add("--split-seed", type=int, metavar="S", help="decides which rows are held out (default: 0)")

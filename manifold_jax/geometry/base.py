@@ -62,11 +62,11 @@ class Geometry(abc.ABC):
             )
 
     @abc.abstractmethod
-    def _place(self, position: Float[Array, "2"], radius: Float[Array, ""]) -> Float[Array, "3"]:
+    def _place(self, position: Float[Array, "2"], radius: Float[Array, ""]) -> Float[Array, "dim"]:
         """The raw point at one position and radius."""
 
     @abc.abstractmethod
-    def _find(self, point: Float[Array, "3"]) -> tuple[Float[Array, "2"], Float[Array, ""]]:
+    def _find(self, point: Float[Array, "dim"]) -> tuple[Float[Array, "2"], Float[Array, ""]]:
         """The position and radius of one raw point."""
 
     @property
@@ -77,6 +77,11 @@ class Geometry(abc.ABC):
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
+
+    @cached_property
+    def dim(self) -> int:
+        """How many numbers a code has: as many as `_place` returns."""
+        return jax.eval_shape(self._place, *(jax.ShapeDtypeStruct(size, jnp.float32) for size in ((2,), ()))).size
 
     @property
     def unit(self) -> float:
@@ -110,16 +115,16 @@ class Geometry(abc.ABC):
         """What a layer adds to a code so that no charted code is negative."""
         return (self.scaffold_reach + 2 * MIN_RADIUS * self.unit + HEADROOM * self.outer) / self.scale
 
-    def point(self, position: Float[ArrayLike, "... 2"], radius: ArrayLike) -> Float[Array, "... 3"]:
+    def point(self, position: Float[ArrayLike, "... 2"], radius: ArrayLike) -> Float[Array, "... dim"]:
         """The code at a position and radius."""
-        place = jnp.vectorize(self._place, signature="(2),()->(3)")
+        place = jnp.vectorize(self._place, signature="(2),()->(dim)")
         return place(jnp.asarray(position), jnp.asarray(radius, float)) / self.scale
 
-    def locate(self, z: Float[ArrayLike, "*n 3"]) -> tuple[Float[Array, "*n 2"], Float[Array, "*n"]]:
+    def locate(self, z: Float[ArrayLike, "*n dim"]) -> tuple[Float[Array, "*n 2"], Float[Array, "*n"]]:
         """The position and radius of a code: the inverse of `point`."""
-        return jnp.vectorize(self._find, signature="(3)->(2),()")(jnp.asarray(z) * self.scale)
+        return jnp.vectorize(self._find, signature="(dim)->(2),()")(jnp.asarray(z) * self.scale)
 
-    def radius(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
+    def radius(self, z: Float[ArrayLike, "*n dim"]) -> Float[Array, "*n"]:
         """The distance of a code from the scaffold."""
         return self.locate(z)[1]
 
@@ -127,33 +132,33 @@ class Geometry(abc.ABC):
         """Where each label belongs: `inner` for 1, `outer` for 0. The line between them is at a half."""
         return jnp.where(jnp.asarray(y) > 0.5, self.inner, self.outer)
 
-    def sample(self, key: PRNGKeyArray, y: ArrayLike) -> Float[Array, "... 3"]:
+    def sample(self, key: PRNGKeyArray, y: ArrayLike) -> Float[Array, "... dim"]:
         """One anchor for each label in `y`."""
         radius = self.class_radius(y)
         draws = jax.random.uniform(key, (*radius.shape, 3))
         return self.point(draws[..., :2], radius + self.band * (draws[..., 2] - 0.5))
 
-    def chart(self, a: Float[Array, "*n 3"]) -> Float[Array, "*n 3"]:
-        """Turn three pre-activations into a code. Angles are not squashed, which would give them a seam."""
+    def chart(self, a: Float[Array, "*n channels"]) -> Float[Array, "*n dim"]:
+        """A code from pre-activations for a position and a radius. Angles are not squashed, which would give them a seam."""
         angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
         position = jnp.where(jnp.array(self.periodic), angle, squashed)
         return self.point(position, MIN_RADIUS * self.unit + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))
 
-    def score(self, z: Float[ArrayLike, "*n 3"]) -> Float[Array, "*n"]:
+    def score(self, z: Float[ArrayLike, "*n dim"]) -> Float[Array, "*n"]:
         """A logit for the label that reads the radius alone. It is positive nearer `inner` than `outer`."""
         radius = self.radius(z)
         return SHARPNESS / self.unit**2 * ((radius - self.outer) ** 2 - (radius - self.inner) ** 2)
 
-    def path(self, position: Float[ArrayLike, "2"], steps: int) -> Float[Array, "steps 3"]:
+    def path(self, position: Float[ArrayLike, "2"], steps: int) -> Float[Array, "steps dim"]:
         """Codes at one position, from the positives' radius to the negatives'."""
         return self.point(position, jnp.linspace(self.inner, self.outer, steps))
 
-    def coverage(self, z: Float[ArrayLike, "n 3"]) -> Float[Array, ""]:
+    def coverage(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, ""]:
         """How evenly codes spread along the first coordinate, from 0 to 1."""
         return _evenness(self.locate(z)[0], (self.coverage_bins, 1), jnp.ones(jnp.shape(z)[0]))
 
     def surface_coverage(
-        self, z: Float[ArrayLike, "n 3"], y: Shaped[ArrayLike, "n"], weights: ArrayLike = 1.0
+        self, z: Float[ArrayLike, "n dim"], y: Shaped[ArrayLike, "n"], weights: ArrayLike = 1.0
     ) -> Float[Array, ""]:
         """How evenly the worse class spreads over both coordinates, from 0 to 1."""
         position = self.locate(z)[0]

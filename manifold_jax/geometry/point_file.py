@@ -9,7 +9,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import read_text
 
 MAX_BYTES = 20_000_000
-_REMEDY = "Write one point a line, in order along the curve, as three numbers under an optional header x,y,z."
+_REMEDY = "Write one point a line, in order along the curve, with equally many numbers in each, under an optional header x,y,z."
 
 
 def read_points(path: Path) -> np.ndarray:
@@ -20,16 +20,18 @@ def read_points(path: Path) -> np.ndarray:
         try:
             return np.load(path)
         except (ValueError, EOFError) as error:
-            raise ManifoldError(f"{path} is not an array of numbers. Save one of shape [n, 3].") from error
+            raise ManifoldError(f"{path} is not an array of numbers. Save one of shape [n, coordinates].") from error
     points: list[list[float]] = []
-    columns, width = [0, 1, 2], 3
+    columns: list[int] = []
+    width = 0
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         cells = _cells(line)
         if not any(cells):
             continue
-        if {"x", "y", "z"} <= set(cells) and not points:
-            columns, width = [cells.index(axis) for axis in "xyz"], len(cells)
+        if {"x", "y"} <= set(cells) and not points:
+            columns, width = [cells.index(axis) for axis in "xyzw" if axis in cells], len(cells)
         elif points or sum(map(_is_number, cells)) > 1:
+            columns, width = columns or list(range(len(cells))), width or len(cells)
             if len(cells) != width or not all(_is_number(cells[column]) for column in columns):
                 raise ManifoldError(f"{path}, row {number}: {line.strip()[:60]!r} is not a point. {_REMEDY}")
             points.append([float(cells[column]) for column in columns])

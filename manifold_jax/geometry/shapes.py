@@ -1,4 +1,4 @@
-"""The named curves."""
+"""The named curves: with a tube around them, and as tracks."""
 
 import numpy as np
 
@@ -6,10 +6,11 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry.base import Geometry
 from manifold_jax.geometry.clearance import check_overlap
 from manifold_jax.geometry.helix import Helix
-from manifold_jax.geometry.tracing import tube
+from manifold_jax.geometry.tracing import track, tube
+from manifold_jax.geometry.tracks import Track
 
 LAP = np.linspace(0, 2 * np.pi, 1025)
-MAX_TURNS = 20
+MAX_TURNS, MAX_HARMONICS = 20, 8
 
 
 def helix(
@@ -19,11 +20,15 @@ def helix(
     if turns == 1:
         given = {"pitch": pitch, "inner": inner, "outer": outer}
         return check_overlap(Helix(**{name: value for name, value in given.items() if value is not None}))
-    if not 0 < turns <= MAX_TURNS:
-        raise ManifoldError(f"A helix cannot have {turns} turns. Choose more than 0 and at most {MAX_TURNS}.")
-    s = turns * LAP
-    points = np.column_stack([np.cos(s), np.sin(s), (0.25 if pitch is None else pitch) * s])
+    points = _coil(turns, 0.25 if pitch is None else pitch)
     return tube(points, inner=inner, outer=outer, closed=False, title=f"{turns:g}-turn helix")
+
+
+def _coil(turns: float, pitch: float) -> np.ndarray:
+    if not 0 < turns <= MAX_TURNS:
+        raise ManifoldError(f"A curve cannot have {turns} turns. Choose more than 0 and at most {MAX_TURNS}.")
+    s = turns * LAP
+    return np.column_stack([np.cos(s), np.sin(s), pitch * s])
 
 
 def torus(inner: float | None = None, outer: float | None = None) -> Geometry:
@@ -32,7 +37,39 @@ def torus(inner: float | None = None, outer: float | None = None) -> Geometry:
 
 
 def trefoil(inner: float | None = None, outer: float | None = None) -> Geometry:
-    """Tubes around the knot that winds twice round the unit circle, and three times about it at a distance of 0.5."""
+    """Tubes around the knot."""
+    return tube(_knot(), inner=inner, outer=outer, title="trefoil")
+
+
+def _knot() -> np.ndarray:
+    """It winds twice round the unit circle, and three times about it at a distance of 0.5."""
     ring = 1 + 0.5 * np.cos(3 * LAP)
-    points = np.column_stack([ring * np.cos(2 * LAP), ring * np.sin(2 * LAP), 0.5 * np.sin(3 * LAP)])
-    return tube(points, inner=inner, outer=outer, title="trefoil")
+    return np.column_stack([ring * np.cos(2 * LAP), ring * np.sin(2 * LAP), 0.5 * np.sin(3 * LAP)])
+
+
+def line() -> Track:
+    return track([[-1], [1]], title="line")
+
+
+def arc(turns: float = 0.5) -> Track:
+    return track(_coil(turns, 0), closed=False, title="arc")
+
+
+def spiral(turns: float = 1.5) -> Track:
+    """Its radius grows evenly to three times what it starts with."""
+    return track(_coil(turns, 0) * np.linspace(1, 3, len(LAP))[:, None], closed=False, title="spiral")
+
+
+def helix_track(turns: float = 2.0, pitch: float = 0.2) -> Track:
+    return track(_coil(turns, pitch), closed=False, title="helix")
+
+
+def ring(harmonics: float = 1) -> Track:
+    """The unit circle, anticlockwise. Each further harmonic is one more circle, gone round once more often."""
+    if harmonics not in range(1, MAX_HARMONICS + 1):
+        raise ManifoldError(f"A ring cannot have {harmonics:g} harmonics. Choose from 1 to {MAX_HARMONICS}.")
+    return track(np.hstack([_coil(turns + 1, 0) for turns in range(int(harmonics))]), title="ring")
+
+
+def trefoil_track() -> Track:
+    return track(_knot(), title="trefoil")

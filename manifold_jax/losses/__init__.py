@@ -3,7 +3,7 @@
 from manifold_jax.codes import draw_anchors
 from manifold_jax.losses.erasure import adversary, complement_adversary, complement_leak, leak, reverse_gradient
 from manifold_jax.losses.forward import Forward, bce
-from manifold_jax.losses.readout import causal, tail, task
+from manifold_jax.losses.readout import causal, label_loss, tail, task
 from manifold_jax.losses.shape import class_ot, mix_ot, radius, score
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "complement_adversary",
     "complement_leak",
     "draw_anchors",
+    "label_loss",
     "leak",
     "mix_ot",
     "radius",

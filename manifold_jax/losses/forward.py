@@ -27,7 +27,7 @@ class Forward:
     hidden: Float[Array, "n width"]
     labels: Float[Array, "n labels"]
     tail: Callable[[Array], Array]  # from the layer to the logits
-    anchors: Float[Array, "2 n 3"]  # from `draw_anchors`
+    anchors: Float[Array, "2 n dim"]  # from `draw_anchors`
     adversaries: Float[Array, "2 width+1"] | None = None  # trainable; only the two adversary terms read it
     sinkhorn_iterations: int = ITERATIONS
     positives: int | None = None  # if the first so many rows are the positives, saying so halves class_ot's work
@@ -46,7 +46,7 @@ class Forward:
         return self.site.complement(self.hidden)
 
     def reader(self, hidden: Array) -> Reader:
-        """From codes `[..., n, 3]` to the logits with them in place of the code of `hidden`."""
+        """From codes `[..., n, dim]` to the logits with them in place of the code of `hidden`."""
         if self.fast_reader:
             return self.fast_reader(self.site, hidden)
         return lambda code: self.tail(self.site.with_code(hidden, code))

@@ -1,11 +1,27 @@
 """Terms that teach the tail to predict the labels, and to read the planted one from the code."""
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
+from manifold_jax.codes import Head
 from manifold_jax.losses.forward import Forward, bce
+
+
+def label_loss(
+    planted: Sequence[Head], outputs: Array, labels: Array, weights: ArrayLike = 1.0
+) -> Float[Array, ""]:
+    """The mean over labels of each one's own loss. `weights` are by row and column."""
+    shaped, flags = [head for head in planted if not head.binary], np.ones(labels.shape[-1], bool)
+    weights, total = jnp.broadcast_to(weights, labels.shape), jnp.zeros(())
+    for head in shaped:
+        flags[head.columns] = False
+        total += jnp.mean(weights[..., head.column] * head.kind.loss(outputs[..., head.columns], labels[..., head.columns]))
+    return (total + len(flags) * bce(outputs, labels * flags, weights * flags)) / (len(shaped) + flags.sum())
 
 
 def task(f: Forward) -> Float[Array, ""]:
@@ -26,4 +42,4 @@ def tail(f: Forward) -> Float[Array, ""]:
     hidden = jax.lax.stop_gradient(f.hidden)
     code = f.site.code(hidden)
     logits = jnp.stack([f.reader(state)(code)[:, f.site.column] for state in (hidden, hidden.mean(0, keepdims=True))])
-    return bce(logits, f.y) + optax.huber_loss(logits - f.site.geometry.score(code)).mean()
+    return bce(logits, f.y) + optax.huber_loss(logits - f.site.shell.score(code)).mean()

@@ -16,6 +16,7 @@ _SPILL = f"{_STEPS}, or leave out the labels that move, with --labels."
 _OTHERS = f"{_STEPS}, raise --width, or keep fewer labels, with --labels."
 OWN = {
     "complement_probe": _LEAK,
+    "worst_probe": _LEAK,
     "linear_probe": _LEAK,
     "whitened_probe": _LEAK,
     "live_channels": "The vectors hold too little besides the planted labels to fill it. Use richer ones.",
@@ -24,6 +25,7 @@ OWN = {
     "target_accuracy": _COST,
     "interchange": _READ,
     "steering": _READ,
+    "order": _READ,
     "on_shape": "Rows that the network doubts lie between the shells. Plant a label that is predicted more surely.",
     "surface_coverage": f"{_STEPS}, or add varied rows of the rarer class.",
     "off_target_flips": _SPILL,
@@ -31,14 +33,22 @@ OWN = {
     "mean_auc": _OTHERS,
     "worst_auc": _OTHERS,
 }
+ALONG = {
+    "learnt": "Add training rows, merge classes that the texts do not tell apart, or plant a label that is less noisy.",
+    "interchange": f"{_STEPS}, raise --width, or choose a shorter curve.",
+    "on_shape": f"{_STEPS}, choose a shorter curve, or put classes whose neighbours are unlike on a simplex.",
+    "surface_coverage": f"{_STEPS}, or add rows of the rarer values.",
+}
+ALONG |= dict.fromkeys(("target_auc", "target_accuracy"), f"{ALONG['learnt']} Unordered classes do best on a simplex.")
+ALONG |= dict.fromkeys(("steering", "order"), ALONG["interchange"])
 OF_OTHER_LABELS = ("off_target_flips", "worst_flips", "mean_auc", "worst_auc")
-OF_READING = ("interchange", "steering")
+OF_READING = ("interchange", "steering", "order")
 OF_LEARNING = ("learnt", "target_auc", "target_accuracy", *OF_READING, "on_shape")
 
 
 def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, accuracy: float) -> str:
     """A check that fails because another does gets that one's advice. `accuracy` is the unedited network's."""
-    name, plain_auc = check["name"], sample.plain_aucs[sample.site.column, 0]
+    name, plain_auc = check["name"], sample.plain_aucs[sample.own, 0]
     if check["verdict"] == UNSURE:
         return f"Add held-out rows that are new; the rarer class has {sample.rarer}."
     if check["verdict"] != FAIL:
@@ -50,7 +60,8 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
                 "Check that the labels belong to their rows, add rows, or plant another label."
             )
         name = "learnt"
-    if name in OF_READING and (found := check["figure"]) and found["value"] >= accuracy - RULES[name].margin:
+    doubted = name in OF_READING if sample.site.radial else name == "interchange" and sample.site.kind.discrete
+    if doubted and (found := check["figure"]) and found["value"] >= accuracy - RULES[name].margin:
         name = "target_auc"  # the edit carries all that the network knows, and that is too little
     if name in OF_OTHER_LABELS and "live_channels" in failed:
         name = "live_channels"
@@ -66,4 +77,4 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
         return f"It trained for only {stage.steps} steps. Leave out --steps."
     if model.settings.modules and OWN[name] is not _COST:
         return f"Widen the part {'above' if name in (*OF_READING, *OF_OTHER_LABELS) else 'below'}, or raise `steps`."
-    return OWN[name]
+    return OWN[name] if sample.site.radial else (OWN | ALONG)[name]

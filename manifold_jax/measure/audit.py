@@ -7,7 +7,7 @@ from tqdm.auto import tqdm
 
 from manifold_jax.codes import Site
 from manifold_jax.errors import ManifoldError
-from manifold_jax.measure import use
+from manifold_jax.measure import along, use
 from manifold_jax.measure.advice import advice
 from manifold_jax.measure.effects import shape_metrics
 from manifold_jax.measure.hiding import hiding
@@ -21,7 +21,7 @@ from manifold_jax.models import Model, Run, Settings
 from manifold_jax.precision import single_precision
 
 # A label that is not learnt meets these.
-NEEDS_LEARNING = ("target_auc", "target_accuracy", "complement_probe", "linear_probe", "whitened_probe")
+NEEDS_LEARNING = ("target_auc", "target_accuracy", "complement_probe", "worst_probe", "linear_probe", "whitened_probe")
 
 
 @single_precision()
@@ -57,14 +57,17 @@ def _judged(settings: Settings) -> tuple[str, ...]:
 
 
 def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
-    (negatives, positives), train = rows["held-out"], rows["train"]
+    held, train = rows["held-out"], rows["train"]
+    cause = f"the rarest class or range has {min(held)} unseen held-out rows, and {min(train)} training rows"
+    if site.binary:
+        cause = f"{held[1]} positive and {held[0]} negative held-out rows are unseen, beside {train[1]} and {train[0]}"
+        cause += " training rows"
     return {
         "seed": seed,
         "feature": site.label,
         "verdict": UNSURE,
         "claims": dict.fromkeys(CLAIMS, UNSURE),
-        "summary": f"Too few rows to measure anything: {positives} positive and {negatives} negative held-out rows are "
-        f"unseen, beside {train[1]} and {train[0]} training rows.\n"
+        "summary": f"Too few rows to measure anything: {cause}.\n"
         f"Try: Give at least {FEWEST_ROWS} held-out rows of each class that occur in no other split.",
         "checks": [],
         "probes": [],
@@ -91,9 +94,9 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
     }
     if judge("learnt", evidence["learnt"], sample.rarer)["verdict"] == FAIL:
         for name in NEEDS_LEARNING:
-            if isinstance(one := evidence[name], Evidence):
+            if isinstance(one := evidence.get(name), Evidence):
                 evidence[name] = one._replace(idle=one.idle or "the label is not learnt")
-    checks = [judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer) for name in RULES]
+    checks = [judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer) for name in RULES if name in evidence]
     outcomes = {check["name"]: check["verdict"] for check in checks}
     failed = {name for name, outcome in outcomes.items() if outcome == FAIL}
     for check in checks:
@@ -105,13 +108,16 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
     health = {
         "mean_auc": np.nanmean(aucs[:, 0]),
         "plain_mean_auc": np.nanmean(sample.plain_aucs[:, 0]),
-        "target_auc": aucs[site.column, 0],
-        "plain_target_auc": sample.plain_aucs[site.column, 0],
-        "plain_balanced_accuracy": sample.accuracy(sample.plain_logits)[0],
+        "target_auc": aucs[sample.own, 0],
+        "plain_target_auc": sample.plain_aucs[sample.own, 0],
+        f"plain_{'balanced_accuracy' if site.kind.discrete else 'r2'}": sample.accuracy(sample.plain_logits)[0],
         "live_channels": live_channels(rest),
-        **jax.device_get(shape_metrics(site.geometry, code, y)),
-        "anchor_surface_coverage": sample.anchor_coverage[0],
     }
+    if site.radial:
+        health |= jax.device_get(shape_metrics(site.shell, code, y))
+        health["anchor_surface_coverage"] = sample.anchor_coverage[0]
+    else:
+        health |= along.shape_metrics(site, code, sample.held_out.labels, before)
     return {
         "seed": model.seed,
         "feature": site.label,
@@ -120,13 +126,13 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
         "summary": seed_summary(checks),
         "checks": checks,
         "probes": [
-            {"reads": key[0], "model": key[1], "fitted_on": key[2], "auc": estimate(auc), "null": estimate(nulls[key])}
+            {"reads": key[0], "model": key[1], "fitted_on": key[2], "auc": estimate(auc[0]), "null": estimate(nulls[key][0])}
             for key, auc in leaks.items()
         ],
         "floor": estimate(sample.floor),
         "use": {name: estimate(draws) for name, draws in edits.items()},
-        "flips": dict(zip(model.label_names, flips[:, 0].tolist(), strict=True)),
-        "reverse_leak": reverse_leak(sample, model.label_names, seen_code, code),
+        "flips": {head.label: float(draws[0]) for head, draws in zip(sample.heads, flips, strict=True)},
+        "reverse_leak": reverse_leak(sample, seen_code, code),
         "health": {name: float(value) for name, value in health.items()},
         "rows": {"train": class_counts(sample.train, site), "held-out": class_counts(sample.held_out, site)},
     }

@@ -35,7 +35,7 @@ def effects(
 def _effects(
     network: Network, site: Site, params: Tree, h: Array, y: Array, base: Array, donor: Array
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    tail, geometry, z = partial(network.above, params), site.geometry, site.code(h)
+    tail, geometry, z = partial(network.above, params), site.shell, site.code(h)
     toward_donor = 2.0 * y[donor] - 1
 
     def specificity(shift: Array, change: Array) -> Array:

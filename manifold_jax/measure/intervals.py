@@ -22,7 +22,7 @@ class Bootstrap:
 
     def balanced_mean(self, values: np.ndarray) -> np.ndarray:
         """The mean of each class's mean."""
-        return (values / np.bincount(self.y)[self.y] / 2) @ self.weights
+        return (values / np.bincount(self.y)[self.y] / len(np.unique(self.y))) @ self.weights
 
     def auc(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Ties count a half. A draw that lacks a class of `y` gives NaN."""
@@ -34,6 +34,10 @@ class Bootstrap:
         wins, count = ((self.weights[positives] * factor).sum(axis=0, dtype=float) for factor in (beaten, 2))
         with np.errstate(invalid="ignore"):
             return wins / count / below[-1]
+
+    def aucs(self, answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """`[question, draw]`, from a column of answers and of scores for each question."""
+        return np.array([self.auc(*pair) for pair in zip(answers.T, scores.T, strict=True)])
 
 
 def estimate(draws: np.ndarray) -> Estimate:

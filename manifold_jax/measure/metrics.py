@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
+from manifold_jax.measure import along
 from manifold_jax.measure.effects import effects
-from manifold_jax.measure.intervals import largest
 from manifold_jax.measure.probes import LINEAR
 from manifold_jax.measure.results import Measurement
 from manifold_jax.measure.sample import HeldOut, Sample, live_channels, outside
@@ -36,17 +36,26 @@ def measurements(models: Iterable[Model], held_out: HeldOut) -> list[Measurement
 
 def _on_all_rows(model: Model, site: Site, held_out: HeldOut) -> Iterator[tuple[str, float]]:
     labels, h = held_out.rows.labels, np.asarray(model.hidden(held_out.rows.vectors))
-    logits, y, varied = np.asarray(model.tail(h)), labels[:, site.column], np.ptp(labels, axis=0) > 0
-    yield "mean_auc", roc_auc_score(labels[:, varied], logits[:, varied])
-    yield "mean_accuracy", ((logits > 0) == labels).mean()
-    yield "target_auc", roc_auc_score(y, logits[:, site.column])
+    logits, y, heads = np.asarray(model.tail(h)), site.strata(labels), model.settings.heads
+    aucs = {
+        head: roc_auc_score(head.answers(labels), head.kind.scores(logits[:, head.columns]))
+        for head in heads
+        if head.counts(labels).all()
+    }
+    yield "mean_auc", float(np.mean(list(aucs.values())))
+    if right := [np.asarray(head.predicted(logits)) == head.values(labels) for head in heads if head.kind.discrete]:
+        yield "mean_accuracy", float(np.mean(right))
+    yield "target_auc", aucs.get(site, np.nan)
     if not model.sites:
         return
 
+    yield "live_channels", live_channels(outside([site], h))
+    if not site.radial:
+        yield from along.shape_metrics(site, np.asarray(site.code(h)), labels, logits).items()
+        return
     base, donor = balanced_pairs(y)
     metrics, edited = effects(model, site, h, y, base, donor)
     ablated = roc_auc_score(y[base], edited["ablated"])
-    yield "live_channels", live_channels(outside([site], h))
     yield "geometry_probe", roc_auc_score(y, edited["score"])
     yield "ablated_auc", ablated
     yield "ablation_drop", roc_auc_score(y[base], edited["before"]) - ablated
@@ -58,10 +67,14 @@ def _on_unseen_rows(model: Model, sample: Sample | None) -> Iterator[tuple[str, 
     if sample is None:
         return
     site, layers = sample.site, sample.layers(model)
-    yield "linear_probe", largest(*sample.probe([LINEAR], *layers).values())[0]
+
+    def linear(seen: np.ndarray, unseen: np.ndarray) -> float:
+        return max(aucs[0, 0] for aucs in sample.probe([LINEAR], seen, unseen).values())
+
+    yield "linear_probe", linear(*layers)
     if model.sites:
-        yield "complement_auc", largest(*sample.probe([LINEAR], *(outside([site], h) for h in layers)).values())[0]
+        yield "complement_auc", linear(*(outside([site], h) for h in layers))
         basis = site.directions(model.settings.width)
-        swap = interchange(model.tail, layers[1], sample.held_out.labels, site.column, basis)
-        yield "interchange", balanced_mean(swap.follows, sample.y)
+        swap = interchange(model.tail, layers[1], sample.held_out.labels, site, basis, every=sample.heads)
+        yield "interchange", max(balanced_mean(swap.follows, sample.y), 0)
         yield "off_target_flips", balanced_mean(swap.side_effects, sample.y)

@@ -13,27 +13,27 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils.extmath import randomized_svd
 
-from manifold_jax.measure.intervals import Bootstrap, largest
+from manifold_jax.measure.intervals import Bootstrap
 
 FOLDS = 3
 PROBED_ROWS = 3000  # the most of each class that probes and swaps use
 FAINTEST = 1e-5  # a direction this much smaller than the largest is rounding error
 LINEAR, WHITENED, MLP, NEIGHBOURS = "linear", "whitened linear", "MLP", "nearest neighbours"
 
-# Each is made for a number of training rows.
-PROBES: dict[str, Callable[[int], Any]] = {
-    LINEAR: lambda rows: LogisticRegression(solver="newton-cholesky"),
-    MLP: lambda rows: MLPClassifier(
+# Each is made for a number of training rows and of classes.
+PROBES: dict[str, Callable[[int, int], Any]] = {
+    LINEAR: lambda rows, classes: LogisticRegression(solver="newton-cholesky" if classes < 3 else "lbfgs"),
+    MLP: lambda rows, classes: MLPClassifier(
         (64,),
         learning_rate_init=0.01,
         batch_size=min(rows, 256),
         max_iter=min(100, 2 + 100_000 // rows),
         random_state=0,
     ),
-    "boosted trees": lambda rows: HistGradientBoostingClassifier(
-        learning_rate=0.25, max_iter=30, max_leaf_nodes=12, max_bins=32, early_stopping=False, random_state=0
+    "boosted trees": lambda rows, classes: HistGradientBoostingClassifier(
+        learning_rate=0.25, max_iter=max(4, min(30, 120 // classes)), max_leaf_nodes=12, max_bins=32, early_stopping=False, random_state=0
     ),
-    NEIGHBOURS: lambda rows: KNeighborsClassifier(min(50, round(rows**0.5))),
+    NEIGHBOURS: lambda rows, classes: KNeighborsClassifier(min(50, round(rows**0.5))),
 }
 
 
@@ -56,26 +56,28 @@ def whitened(seen: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def fitted(name: str, x: np.ndarray, y: np.ndarray) -> Any:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are a budget
-        return PROBES[name](len(x)).fit(x, y)
+        return PROBES[name](len(x), len(np.unique(y))).fit(x, y)
 
 
 def probe(
-    names: Iterable[str], seen: np.ndarray, seen_y: np.ndarray, unseen: np.ndarray, bootstrap: Bootstrap
+    names: Iterable[str], seen: np.ndarray, seen_y: np.ndarray, unseen: np.ndarray, bootstrap: Bootstrap, asked: np.ndarray
 ) -> dict[tuple[str, str], np.ndarray]:
-    """Each probe's AUC on the unseen rows: fitted on the seen ones, and cross-validated within the unseen.
+    """Each probe's AUC `[question, draw]` on the unseen rows: fitted on the seen, and cross-validated within the unseen.
 
-    The second finds a leak that the model has hidden on its training rows only.
+    The second finds a leak that the model has hidden on its training rows only. A probe predicts the strata, and
+    `asked` holds each stratum's answers.
     """
     rows, y, aucs = standardised(seen, unseen), bootstrap.y, {}
     folds = list(StratifiedKFold(min(FOLDS, *np.bincount(y)), shuffle=True, random_state=0).split(unseen, y))
 
     for name in names:
         model, (seen, unseen) = (LINEAR, whitened(*rows)) if name == WHITENED else (name, rows)
-        auc, scores = bootstrap.auc(y, fitted(model, seen, seen_y).predict_proba(unseen)[:, 1]), np.empty(len(y))
+        auc = bootstrap.aucs(asked[y], fitted(model, seen, seen_y).predict_proba(unseen) @ asked)
+        scores = np.empty((len(y), asked.shape[1]))
         for inside, outside in folds:
-            scores[outside] = fitted(model, unseen[inside], y[inside]).predict_proba(unseen[outside])[:, 1]
-        aucs[name, "train"] = largest(auc, 1 - auc)  # one that is reliably wrong has read the label too
-        aucs[name, "held-out"] = bootstrap.auc(y, scores)
+            scores[outside] = fitted(model, unseen[inside], y[inside]).predict_proba(unseen[outside]) @ asked
+        aucs[name, "train"] = auc
+        aucs[name, "held-out"] = bootstrap.aucs(asked[y], scores)
     return aucs
 
 

@@ -80,7 +80,7 @@ class SeedAudit(TypedDict):
     flips: dict[str, float]  # each label's share of predictions that a swap of this code changes
     reverse_leak: dict[str, ReverseLeak]
     health: dict[str, float]
-    rows: dict[str, list[int]]  # negatives and positives that were probed, by split
+    rows: dict[str, list[int]]  # by split, the rows of each stratum that were probed: negatives come first
 
 
 class SetAside(TypedDict):

@@ -12,6 +12,7 @@ FEWEST_ROWS = 20  # held out and unseen, of each class
 LEARNT = 0.7  # the least AUC of a label that counts as learnt
 SPELLED_OUT = 0.99  # a floor this high says that the other labels are this one in another form
 NEAR_SHELL = 0.25  # of the gap between the radii
+PLAIN = "a plain model"
 
 
 class Rule(NamedTuple):
@@ -26,6 +27,7 @@ class Rule(NamedTuple):
 _FOLLOWING = "the balanced share of predictions that follow"
 RULES = {
     "complement_probe": Rule(HIDDEN, 1, 0.10, None, "the other channels tell {}", "the best probe's AUC on them"),
+    "worst_probe": Rule(HIDDEN, 1, 0.25, None, "no single class stands out in them", "the best probe's AUC for {}"),
     "linear_probe": Rule(HIDDEN, 1, 0.10, None, "the layer's directions tell {}", "a linear probe's AUC"),
     "whitened_probe": Rule(HIDDEN, 1, 0.10, None, "even its faintest directions tell {}", "a whitened probe's AUC"),
     "live_channels": Rule(
@@ -38,6 +40,10 @@ RULES = {
     ),
     "interchange": Rule(USED, -1, 0.05, 0.6, "a swapped code carries the label", f"{_FOLLOWING} a swap"),
     "steering": Rule(USED, -1, 0.05, 0.6, "the code's radius carries the label", f"{_FOLLOWING} the other radius"),
+    "order": Rule(
+        USED, -1, 0.05, None, "the order is kept",
+        "the share of rows whose prediction passes each value in turn as the code walks the curve",
+    ),
     "on_shape": Rule(
         USED, -1, 0.05, 0.55, "most codes lie on the shape",
         "the share within a quarter of the gap from their predicted class's shell",
@@ -61,6 +67,8 @@ class Evidence(NamedTuple):
     detail: str = ""  # for the blank in the rule's words
     limit: float | None = None  # in place of the rule's
     idle: str = ""  # why meeting the bar would show nothing
+    statement: str = ""  # these two stand in place of the rule's words
+    measure: str = ""
 
 
 def judge(name: str, evidence: Evidence | str, rows: int) -> Check:
@@ -89,7 +97,7 @@ def judge(name: str, evidence: Evidence | str, rows: int) -> Check:
     excess, found = estimate(rule.sign * (evidence.draws - bar)), estimate(evidence.draws)
     clear = excess["value"] <= 0 and excess["high"] <= rule.margin
     verdict = UNSURE if rows < FEWEST_ROWS else FAIL if excess["low"] > 0 else PASS if clear else UNSURE
-    statement, measure = (words.format(evidence.detail) for words in (rule.statement, rule.measure))
+    statement, measure = (words.format(evidence.detail) for words in (evidence.statement or rule.statement, evidence.measure or rule.measure))
     opening = {PASS: "Holds:", FAIL: "Fails to show that", UNSURE: "Too few rows to tell whether"}[verdict]
     opening = f"{opening} {statement}"
     if evidence.idle and verdict != FAIL:

@@ -9,12 +9,13 @@ import jax
 import numpy as np
 
 from manifold_jax import recipes
-from manifold_jax.codes import Site, complement_basis
+from manifold_jax.codes import Head, Site, complement_basis, with_columns
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.intervals import Bootstrap, largest
 from manifold_jax.measure.probes import LINEAR, PROBED_ROWS, PROBES, WHITENED, probe
 from manifold_jax.measure.results import SetAside
+from manifold_jax.measure.rules import PLAIN
 from manifold_jax.measure.swaps import midpoints
 from manifold_jax.measure.unseen import unseen_rows
 from manifold_jax.models import Model, Settings
@@ -32,6 +33,7 @@ class HeldOut:
     def __init__(
         self, settings: Settings, data: Dataset, split: str = "test", trained_on: Sequence[Dataset] = ()
     ) -> None:
+        data = with_columns(data, {site.label: site.kind for site in settings.sites})
         self.settings, self.data, self.split = settings, data.select(settings.label_names), split
         self.rows, self._trained_on = self.data.split(split), trained_on
         self._samples: dict[Site, Sample] = {}
@@ -53,8 +55,8 @@ class HeldOut:
     def sample(self, site: Site) -> "Sample | None":
         """None if there are too few rows to measure anything."""
         if site not in self._samples and min(map(min, self.counts(site).values())) >= MEASURABLE:
-            train, probed = (split.capped(site.column, PROBED_ROWS) for split in (self.data.train, self.unseen[0]))
-            self._samples[site] = Sample(site, train, probed, self.unseen[0].capped(site.column, SCORED_ROWS), self)
+            train, probed = (site.capped(split, PROBED_ROWS) for split in (self.data.train, self.unseen[0]))
+            self._samples[site] = Sample(site, train, probed, site.capped(self.unseen[0], SCORED_ROWS), self)
         return self._samples.get(site)
 
     @cached_property
@@ -68,7 +70,12 @@ class HeldOut:
 
 
 def class_counts(rows: Split, site: Site) -> list[int]:
-    return np.bincount(rows.labels[:, site.column], minlength=2).tolist()
+    return site.counts(rows.labels).tolist()
+
+
+def label_auc(bootstrap: Bootstrap, head: Head, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """The mean over a label's questions. It is NaN where the rows lack an answer."""
+    return bootstrap.aucs(head.answers(labels), head.kind.scores(outputs[:, head.columns])).mean(axis=0)
 
 
 def live_channels(channels: np.ndarray) -> int:
@@ -105,11 +112,21 @@ class Sample:
 
     @property
     def train_y(self) -> np.ndarray:
-        return self.train.labels[:, self.site.column]
+        return self.site.strata(self.train.labels)
 
     @property
     def y(self) -> np.ndarray:
-        return self.held_out.labels[:, self.site.column]
+        """The held-out rows' strata."""
+        return self.site.strata(self.held_out.labels)
+
+    @property
+    def heads(self) -> list[Head]:
+        return self.source.settings.heads
+
+    @property
+    def own(self) -> int:
+        """The index of the planted label among all labels."""
+        return self.heads.index(self.site)
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
@@ -117,7 +134,7 @@ class Sample:
 
     @cached_property
     def _scoring(self) -> Bootstrap:
-        return Bootstrap(self.scored.labels[:, self.site.column])
+        return Bootstrap(self.site.strata(self.scored.labels))
 
     @property
     def rarer(self) -> int:
@@ -126,13 +143,22 @@ class Sample:
 
     def aucs(self, model: Model) -> np.ndarray:
         """Each label's AUC, `[label, draw]`. It is NaN where the rows lack a class."""
-        pairs = zip(self.scored.labels.T, logits(model, self.scored).T, strict=True)
-        return np.array([self._scoring.auc(y, scores) for y, scores in pairs])
+        outputs = logits(model, self.scored)
+        return np.array([label_auc(self._scoring, head, self.scored.labels, outputs) for head in self.heads])
 
     def accuracy(self, scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
-        """The planted label's balanced accuracy from held-out logits, by default at its midpoint."""
-        line = midpoints(self.held_out.labels, scores)[self.site.column] if threshold is None else threshold
-        return self.bootstrap.balanced_mean((scores[:, self.site.column] > line) == self.y)
+        """The planted label's, in its kind's measure, from held-out outputs. A logit is by default cut at its midpoint."""
+        site, labels = self.site, self.held_out.labels
+        if not site.binary:
+            predicted = np.asarray(site.predicted(scores))
+            return self.bootstrap.balanced_mean(site.kind.agreement(predicted, site.values(labels)))
+        line = midpoints(labels, scores)[site.column] if threshold is None else threshold
+        return self.bootstrap.balanced_mean((scores[:, site.column] > line) == self.y)
+
+    def best_accuracy(self, scores: np.ndarray) -> tuple[np.ndarray, str]:
+        """That of these outputs or of the plain model's, and whose it is."""
+        both = (self.accuracy(scores), "the unedited network"), (self.accuracy(self.plain_logits), PLAIN)
+        return max(both, key=lambda pair: pair[0][0])
 
     @cached_property
     def plain_aucs(self) -> np.ndarray:
@@ -143,23 +169,37 @@ class Sample:
         return logits(self.source.plain, self.held_out)
 
     @cached_property
-    def floor(self) -> np.ndarray:
+    def floors(self) -> Leaks:
         """How well the other true labels predict this one. No useful complement can tell less."""
-        seen, unseen = (np.delete(split.labels, self.site.column, axis=1) for split in (self.train, self.held_out))
-        return largest(*self.probe(list(PROBES), seen, unseen).values())
+        seen, unseen = (np.delete(split.labels, self.site.columns, axis=1) for split in (self.train, self.held_out))
+        return {("labels", *key): aucs for key, aucs in self.probe(list(PROBES), seen, unseen).items()}
+
+    @property
+    def floor(self) -> np.ndarray:
+        return largest(*(aucs[0] for aucs in self.floors.values()))
 
     def layers(self, model: Model) -> list[np.ndarray]:
         """A model's layer on the training rows and on the held-out ones."""
         return [_finite(model, model.hidden(split.vectors)) for split in (self.train, self.held_out)]
 
     def probe(self, names: Sequence[str], seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-        return probe(names, seen, self.train_y, unseen, self.bootstrap)
+        """Draws of each probe's AUC for the label and then, if it has over two strata, for each against the rest."""
+        own = self.site.kind.questions
+        single = np.eye(len(own), len(own) * (len(own) > 2), dtype=bool)
+        both, places = np.unique(np.hstack([own, single]), axis=1, return_inverse=True)
+        found = {}
+        for key, aucs in probe(names, seen, self.train_y, unseen, self.bootstrap, both).items():
+            asked, each = np.split(aucs[places], [own.shape[1]])
+            found[key] = aucs = np.vstack([asked.mean(axis=0), each])
+            if key[1] == "train":  # one that is reliably wrong has read the label too
+                found[key] = np.where(aucs[:, :1] < 0.5, 1 - aucs, aucs)
+        return found
 
     def leaks(self, seen: np.ndarray, unseen: np.ndarray) -> Leaks:
         """Every probe's AUC on a layer."""
         found = {
             "complement": self.probe([*PROBES, WHITENED], *(outside([self.site], h) for h in (seen, unseen))),
-            "layer": self.probe([LINEAR, WHITENED], seen, unseen),
+            "layer": self.probe([LINEAR, WHITENED] * self.site.radial, seen, unseen),
         }
         return {(reads, *key): auc for reads, table in found.items() for key, auc in table.items()}
 
@@ -174,10 +214,10 @@ class Sample:
     @cached_property
     def anchor_coverage(self) -> np.ndarray:
         """The surface coverage of as many exact anchors as there are held-out rows."""
-        return self.surface_coverage(jax.jit(self.site.geometry.sample)(jax.random.key(0), self.y))
+        return self.surface_coverage(jax.jit(self.site.shell.sample)(jax.random.key(0), self.y))
 
 
 _surface_coverage = jax.jit(
-    lambda site, z, y, weights: jax.vmap(lambda draw: site.geometry.surface_coverage(z, y, draw), 1)(weights),
+    lambda site, z, y, weights: jax.vmap(lambda draw: site.shell.surface_coverage(z, y, draw), 1)(weights),
     static_argnums=0,
 )

@@ -1,15 +1,17 @@
 """Interchange: give a row part of another's layer, and see which predictions follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from manifold_jax.codes import Head, heads
 
 
 class Swap(NamedTuple):
     """What happened to the receiver of each row's part."""
 
-    follows: np.ndarray  # [n]: its target is predicted as the donor's class
+    follows: np.ndarray  # [n]: its target is predicted as the donor's class, or as the donor's real value is
     flipped: np.ndarray  # [n, label]: the prediction changed
     side_effects: np.ndarray  # [n]: the share of its other labels that flipped
 
@@ -20,10 +22,10 @@ def swapped(receivers: Any, donors: Any, basis: Any) -> Any:
 
 
 def partners(y: np.ndarray, same: bool = False) -> np.ndarray:
-    """For each row, a random one of the other class, or of its own."""
-    rng = np.random.default_rng(0)
-    negative, positive = (rng.choice(np.flatnonzero(y == value), len(y)) for value in (0, 1))
-    return np.where(y == same, positive, negative)
+    """For each row, a random one of another stratum, or of its own."""
+    rng, count = np.random.default_rng(0), y.max() + 1
+    choices = np.array([rng.choice(np.flatnonzero(y == value), len(y)) for value in range(count)])
+    return choices[y if same else (y + rng.integers(1, count, len(y))) % count, np.arange(len(y))]
 
 
 def midpoints(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -33,19 +35,36 @@ def midpoints(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 
 def interchange(
-    tail: Callable, h: np.ndarray, labels: np.ndarray, column: int, basis: np.ndarray, same: bool = False
+    tail: Callable,
+    h: np.ndarray,
+    labels: np.ndarray,
+    target: Head,
+    basis: np.ndarray,
+    same: bool = False,
+    every: Sequence[Head] = (),
 ) -> Swap:
-    """Every row is a donor once, so the rows that decide a result are those that a bootstrap resamples."""
-    receivers = partners(labels[:, column], same)
+    """Every row is a donor once, so the rows that decide a result are those that a bootstrap resamples.
+
+    `every` label is needed where some are not a yes or no.
+    """
+    receivers, every = partners(target.strata(labels), same), every or heads([""] * labels.shape[1], [target])
     before, after = (np.asarray(tail(layer)) for layer in (h, swapped(h[receivers], h, basis)))
     middle = midpoints(labels, before)
-    flipped = np.any([(after > line) != (before[receivers] > line) for line in (0, middle)], axis=0)
-    return Swap((after[:, column] > middle[column]) == labels[:, column], flipped, other_flips(flipped, column))
+    crossed = np.any([(after > line) != (before[receivers] > line) for line in (0, middle)], axis=0)
+    flipped = crossed[:, [head.column for head in every]]
+    follows = (after[:, target.column] > middle[target.column]) == labels[:, target.column]
+    for index, head in enumerate(every):
+        if not head.binary:
+            was, now = (np.asarray(head.predicted(outputs)) for outputs in (before, after))
+            flipped[:, index] = head.kind.differ(now, was[receivers])
+            if head == target:
+                follows = head.kind.agreement(now, head.values(labels) if head.kind.discrete else was)
+    return Swap(follows, flipped, other_flips(flipped, every.index(target)))
 
 
 def balanced_mean(values: np.ndarray, y: np.ndarray) -> float:
-    """The mean of each class's mean."""
-    return float(np.mean([values[y == value].mean() for value in (0, 1)]))
+    """The mean of each stratum's mean."""
+    return float(np.mean([values[y == value].mean() for value in np.unique(y)]))
 
 
 def balanced_pairs(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

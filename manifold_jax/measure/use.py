@@ -4,13 +4,13 @@ import jax
 import numpy as np
 
 from manifold_jax.codes import Site, complement_basis, interventions
+from manifold_jax.measure import along
 from manifold_jax.measure.intervals import constant, estimate
-from manifold_jax.measure.rules import FEWEST_ROWS, NEAR_SHELL, RULES, Evidence
-from manifold_jax.measure.sample import Sample
+from manifold_jax.measure.rules import FEWEST_ROWS, NEAR_SHELL, PLAIN, RULES, Evidence
+from manifold_jax.measure.sample import Sample, label_auc
 from manifold_jax.measure.swaps import Swap, interchange, midpoints, swapped
 from manifold_jax.models import Model
 
-PLAIN = "a plain model"
 ALONE = "there is no other label"
 
 
@@ -18,37 +18,37 @@ def swaps(model: Model, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.nda
     """The statistics of each edit, and the draws `[label, draw]` of each label's share of flips under the swap."""
     site, mean, rng = sample.site, sample.bootstrap.balanced_mean, np.random.default_rng(0)
     code, rest = site.directions(h.shape[1]), complement_basis([site], h.shape[1])
-    three = rest[:, rng.permutation(np.flatnonzero(np.ptp(h @ rest, axis=0) > 0))[:3]]
+    some = rest[:, rng.permutation(np.flatnonzero(np.ptp(h @ rest, axis=0) > 0))[: site.dim]]
 
     def swap(basis: np.ndarray, same: bool = False) -> Swap:
-        return interchange(model.tail, h, sample.held_out.labels, site.column, basis, same)
+        return interchange(model.tail, h, sample.held_out.labels, site, basis, same, sample.heads)
 
     own, resampled = swap(code), np.asarray(model.tail(swapped(h, rng.permutation(h), code)))
     statistics = {
         "interchange": mean(own.follows),
         "off_target_flips": mean(own.side_effects),
         "same_class_swap": mean(swap(code, same=True).follows),
-        "random_channels": mean(swap(three).follows),
+        "random_channels": mean(swap(some).follows),
         "complement_swap": mean(swap(rest).follows),
-        "resample_ablation": sample.bootstrap.auc(sample.y, resampled[:, site.column]),
+        "resample_ablation": label_auc(sample.bootstrap, site, sample.held_out.labels, resampled),
     }
-    return statistics, mean(own.flipped.T)
+    return {name: draws.clip(0) for name, draws in statistics.items()}, mean(own.flipped.T)
 
 
 def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, Evidence | str]:
     """From the draws `[label, draw]` of each label's AUC, and the unedited logits."""
-    column, labels = sample.site.column, sample.scored.labels
+    site, column, labels = sample.site, sample.own, sample.scored.labels
     own, plain = (sample.accuracy(logits, 0.0) for logits in (before, sample.plain_logits))
-    seldom = "a plain model's predictions are near chance there, as for a rare label" * bool(plain[0] < 0.6)
+    seldom = "a plain model's predictions are near chance there, as for a rare label" * bool(site.binary and plain[0] < 0.6)
     found: dict[str, Evidence | str] = {
         "learnt": Evidence(aucs[column], constant(0.5), "chance"),
         "target_auc": Evidence(aucs[column], sample.plain_aucs[column], PLAIN),
-        "target_accuracy": Evidence(own, plain, PLAIN, idle=seldom),
+        "target_accuracy": Evidence(own, plain, PLAIN, idle=seldom, measure=f"their {site.kind.accuracy}" * (not site.binary)),
     }
     if len(aucs) == 1:
         return found | dict.fromkeys(("mean_auc", "worst_auc"), ALONE)
 
-    rarer = np.minimum(labels.sum(axis=0), (1 - labels).sum(axis=0)) * (np.arange(len(aucs)) != column)
+    rarer = np.array([head.counts(labels).min() * (head != site) for head in sample.heads])
     found["mean_auc"] = "no other label has both classes in these rows"
     found["worst_auc"] = f"no other label has {FEWEST_ROWS} rows of each class"
     if rarer.any():
@@ -61,19 +61,20 @@ def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, 
     return found
 
 
-def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray) -> dict[str, Evidence]:
+def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray) -> dict[str, Evidence | str]:
     """Whether the output follows the code, and the code lies on the shape. `swap` is the draws of interchange."""
-    site, shape, y, mean = sample.site, sample.site.geometry, sample.y, sample.bootstrap.balanced_mean
+    if not sample.site.radial:
+        return along.reading(model, sample, h, before, swap)
+    site, shape, y, mean = sample.site, sample.site.shell, sample.y, sample.bootstrap.balanced_mean
     middle = midpoints(sample.held_out.labels, before)[site.column]
-    accuracies = {"the unedited network": sample.accuracy(before), PLAIN: sample.accuracy(sample.plain_logits)}
-    against = max(accuracies, key=lambda name: accuracies[name][0])
+    best = sample.best_accuracy(before)
     radius, steered, positive = jax.device_get(_steered(site, h, y))
     follows = (np.asarray(model.tail(steered))[:, site.column] > middle) == positive
     error = np.abs(radius - np.where(before[:, site.column] > middle, shape.inner, shape.outer))
     near = mean(error < NEAR_SHELL * (shape.outer - shape.inner))
     return {
-        "interchange": Evidence(swap, accuracies[against], against),
-        "steering": Evidence(mean(follows), accuracies[against], against),
+        "interchange": Evidence(swap, *best),
+        "steering": Evidence(mean(follows), *best),
         "on_shape": Evidence(near, constant(2 * NEAR_SHELL), "radii spread evenly between the shells"),
         "surface_coverage": Evidence(sample.surface_coverage(site.code(h)), sample.anchor_coverage, "exact anchors"),
     }
@@ -81,7 +82,7 @@ def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swa
 
 def side_effects(sample: Sample, mean: np.ndarray, flips: np.ndarray) -> dict[str, Evidence | str]:
     """From the draws of the share of all other predictions that flip, and of each label's."""
-    others = [one for one in range(len(flips)) if one != sample.site.column]
+    others = [one for one in range(len(flips)) if one != sample.own]
     if not others:
         return dict.fromkeys(("off_target_flips", "worst_flips"), ALONE)
     worst = max(others, key=lambda one: flips[one, 0])
@@ -91,12 +92,12 @@ def side_effects(sample: Sample, mean: np.ndarray, flips: np.ndarray) -> dict[st
     }
 
 
-def _worst(sample: Sample, column: int) -> str:
-    return f"the worst label, {sample.source.data.label_names[column]},"
+def _worst(sample: Sample, index: int) -> str:
+    return f"the worst label, {sample.heads[index].label},"
 
 
 @jax.jit
 def _steered(site: Site, h: jax.Array, y: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Each code's radius; the layer with it at the other class's; and its class there, which an overlap can change."""
     moved = interventions.steer(site, h, 1 - y)
-    return site.geometry.radius(site.code(h)), moved, site.geometry.score(site.code(moved)) > 0
+    return site.shell.radius(site.code(h)), moved, site.encoding.decode(site.code(moved))

@@ -14,7 +14,7 @@ from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.data.values import key
 from manifold_jax.errors import ManifoldError
-from manifold_jax.geometry import Geometry
+from manifold_jax.geometry import Shape
 from manifold_jax.models.settings import Settings
 from manifold_jax.networks import Network, Tree
 
@@ -36,7 +36,7 @@ class Trained(struct.PyTreeNode):
 
     @property
     def label_names(self) -> tuple[str, ...]:
-        """The labels, in the order of the logits."""
+        """The names of the outputs, in order."""
         return self.settings.label_names
 
     @property
@@ -64,7 +64,7 @@ class Trained(struct.PyTreeNode):
         """The indices of a feature's own channels in the hidden layer."""
         return list(self.site(feature).channels)
 
-    def geometry(self, feature: str) -> Geometry:
+    def geometry(self, feature: str) -> Shape:
         return self.site(feature).geometry
 
     def hidden(self, x: Float[ArrayLike, "..."]) -> Array:
@@ -80,11 +80,19 @@ class Trained(struct.PyTreeNode):
         """The logits, for a layer as `hidden` returns it."""
         return _above(self.network, isinstance(self, Run), self.params, self._layer(h))
 
-    def code(self, x: Float[ArrayLike, "..."], feature: str) -> Float[Array, "... 3"]:
+    def expected(self, outputs: Float[ArrayLike, "... labels"]) -> Float[Array, "... labels"]:
+        """From what `tail` returns: the probability of each yes and each class, and each real value as it is."""
+        outputs = jnp.asarray(outputs)
+        found = jax.nn.sigmoid(outputs)
+        for site in self.settings.sites:
+            found = found.at[..., site.columns].set(site.kind.expected(outputs[..., site.columns]))
+        return found
+
+    def code(self, x: Float[ArrayLike, "..."], feature: str) -> Float[Array, "... dim"]:
         """A feature's code: normalised, and without the offset."""
         return self.site(feature).code(self.hidden(x))
 
-    def with_code(self, h: Float[ArrayLike, "..."], feature: str, z: Float[ArrayLike, "... 3"]) -> Array:
+    def with_code(self, h: Float[ArrayLike, "..."], feature: str, z: Float[ArrayLike, "... dim"]) -> Array:
         """`h` with `z` as a feature's code."""
         return self.site(feature).with_code(self._layer(h), z)
 

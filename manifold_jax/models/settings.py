@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from manifold_jax.codes import Site
+from manifold_jax.codes import Head, Site, heads
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks import MLP, Modules, Network, Stack
 from manifold_jax.recipes import Stage
@@ -26,6 +26,11 @@ class Settings:
     sinkhorn_iterations: int
     modules: Modules | None = None  # a user's network, which no folder can hold
 
+    @property
+    def heads(self) -> list[Head]:
+        """Every label, planted or not, with its outputs."""
+        return heads(self.label_names, self.sites)
+
     def stage(self, name: str | None) -> Stage:
         """None means the last."""
         stages = {stage.name: stage for stage in self.stages}
@@ -36,5 +41,5 @@ class Settings:
     def network(self, stage: Stage) -> Network:
         shape = self.inputs, self.width, len(self.label_names)
         if stage.kind != "sealed":
-            return MLP(*shape, self.sites if stage.kind == "article" else ())
+            return MLP(*shape, self.sites) if stage.kind == "article" else MLP(*shape, sites=self.sites)
         return self.modules or Stack(*shape, sites=self.sites, units=self.units or self.width)

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from manifold_jax.codes import Site
+from manifold_jax.codes import Site, output_units
 from manifold_jax.networks.base import Network, Scaling, Tree
 from manifold_jax.networks.product import dense, fresh_layers, product
 
@@ -24,7 +24,7 @@ class Bottleneck(nn.Module):
     def __call__(self, a: Float[Array, "*n width"]) -> Float[Array, "*n width"]:
         h = nn.relu(a)
         for site in self.sites:
-            h = site.with_code(h, site.geometry.chart(a[..., site.channels[0] : site.channels[-1] + 1]))
+            h = site.with_code(h, site.shell.chart(a[..., site.channels[0] : site.channels[-1] + 1]))
         return h
 
 
@@ -57,6 +57,7 @@ class MLP(Network):
     width: int
     labels: int
     charts: tuple[Site, ...] = ()
+    sites: tuple[Site, ...] = ()  # whose kinds give the outputs their units
 
     def below(self, params: Tree, x: Array) -> Array:
         return Bottleneck(self.charts).bind({})(forward(ordered(params)[:-2], x, _exact))
@@ -71,21 +72,25 @@ class MLP(Network):
 
     def fold(self, weights: Tree, scaling: Scaling) -> Tree:
         first, *rest = weights["below"]
-        return named([scaling.absorb(first), *rest, *self._tail(weights)])
+        return named([scaling.absorb(first), *rest, *self._in_units(self._tail(weights))])
 
     def train_below(self, weights: Tree, scaling: Scaling, scaled: Array) -> Array:
         return Bottleneck(self.charts).bind({})(forward(weights["below"], scaled, dense))
 
     def train_above(self, weights: Tree, h: Array) -> Array:
-        return forward(self._tail(weights), h, dense)
+        return forward(self._in_units(self._tail(weights)), h, dense)
+
+    def _in_units(self, layers: list[Tree]) -> list[Tree]:
+        (*inner, last), (centre, size) = layers, output_units(self.sites, self.labels)
+        return [*inner, {"kernel": last["kernel"] * size, "bias": last["bias"] * size + centre}]
 
     def reader(self, weights: Tree, site: Site, hidden: Array) -> Callable[[Array], Array]:
         """The tail as a function of one site's code. The other channels are multiplied once for all codes."""
         first, second = self._tail(weights)
-        rest = dense(first, site.with_code(hidden, jnp.zeros(3)))
+        rest = dense(first, site.with_code(hidden, jnp.zeros(site.dim)))
 
         def read(code: Array) -> Array:
-            moved = product(code.reshape(-1, 3), first["kernel"][site.start : site.start + 3])
+            moved = product(code.reshape(-1, site.dim), first["kernel"][site.start : site.start + site.dim])
             inner = jax.nn.relu(rest + moved.reshape(*code.shape[:-1], -1)).reshape(moved.shape)
             return dense(second, inner).reshape(*code.shape[:-1], -1)
 
@@ -97,7 +102,7 @@ class MLP(Network):
             return [first, second]
         origin, gain = jnp.zeros(self.width), jnp.ones(self.width)
         for site in self.charts:
-            origin = origin.at[site.start : site.start + 3].set(site.offset)
-            gain = gain.at[site.start : site.start + 3].set(CODE_GAIN)
+            origin = origin.at[site.start : site.start + site.dim].set(site.offset)
+            gain = gain.at[site.start : site.start + site.dim].set(CODE_GAIN)
         kernel = gain[:, None] * first["kernel"]
         return [{"kernel": kernel, "bias": BIAS_GAIN * first["bias"] - origin @ kernel}, second]

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
+from manifold_jax.codes import Site, output_units
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Network, Scaling, Tree
 
@@ -19,13 +20,14 @@ class Modules(Network):
     upper: nn.Module
     inputs: int
     width: int
+    sites: tuple[Site, ...] = ()  # a real label's output is scaled from the module's, which is of unit size
 
     @staticmethod
     def of(lower: nn.Module, upper: nn.Module, inputs: int, labels: int) -> "Modules":
         width = _outputs(lower, "below", inputs)
         if (found := _outputs(upper, "above", width)) != labels:
             raise ManifoldError(
-                f"The part above gives {found} logits, and the data has {labels} labels. Make them equal."
+                f"The part above gives {found} outputs, and the data's labels need {labels}. Make them equal."
             )
         return Modules(lower, upper, inputs, width)
 
@@ -33,7 +35,9 @@ class Modules(Network):
         return _applied(self.lower, params["below"], x)
 
     def above(self, params: Tree, h: Array) -> Array:
-        return _applied(self.upper, params["above"], h)
+        outputs = _applied(self.upper, params["above"], h)
+        centre, size = output_units(self.sites, outputs.shape[-1])
+        return centre + size * outputs
 
     def initial(self, key: PRNGKeyArray) -> Tree:
         first, second = jax.random.split(key)

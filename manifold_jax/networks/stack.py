@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from manifold_jax.codes import Site
+from manifold_jax.codes import output_units
 from manifold_jax.networks.base import Scaling, Tree
 from manifold_jax.networks.mlp import MLP, forward, named
 from manifold_jax.networks.product import dense, fresh_layers, product
@@ -24,7 +24,6 @@ LIFTS = {"below": 8.0, "above": 32.0}  # the biases of the shortcuts' units
 
 @dataclass(frozen=True, kw_only=True)
 class Stack(MLP):
-    sites: tuple[Site, ...]
     units: int  # in each of the three hidden layers below the site, beside the shortcut's
 
     @property
@@ -45,13 +44,14 @@ class Stack(MLP):
         return jax.nn.relu(_beside(*self._below(weights), scaled, LIFTS["below"]))
 
     def train_above(self, weights: Tree, h: Array) -> Array:
-        return _beside(*self._above(weights), h - self.centre, LIFTS["above"])
+        centre, size = output_units(self.sites, self.labels)
+        return centre + size * _beside(*self._above(weights), h - self.centre, LIFTS["above"])
 
     def fold(self, weights: Tree, scaling: Scaling) -> Tree:
         first, *below = _merged(*self._below(weights), LIFTS["below"])
         reader, last = _merged(*self._above(weights), LIFTS["above"])
         reader["bias"] -= self.centre @ reader["kernel"]
-        return named([scaling.absorb(first), *below, reader, last])
+        return named([scaling.absorb(first), *below, *self._in_units([reader, last])])
 
     @property
     def centre(self) -> np.ndarray:

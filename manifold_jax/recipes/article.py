@@ -78,3 +78,10 @@ class Article(Recipe):
 class Plain(Article):
     terms = tuple(_TASK)
     stops_early = True
+
+    def draw(self, key: PRNGKeyArray, site: Site, rows: int) -> Any:
+        return ()
+
+    def values(self, weights: Tree, constants: Any, batch: Batch, on: Array) -> Array:
+        outputs = self.network.train_above(weights, self.network.train_below(weights, batch.scaling, batch.x))
+        return losses.label_loss(self.sites, outputs, batch.labels)[None]

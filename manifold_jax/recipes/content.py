@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from manifold_jax.data import Split
+from manifold_jax.codes import Head
 from manifold_jax.networks import Scaling
 from manifold_jax.recipes.base import Rows
 
@@ -15,30 +15,40 @@ INTERACTIONS = 8  # directions, for each planted label, in which its effect depe
 ROWS = 10_000  # the most of each class
 
 
-def neutral_directions(rows: Rows, scaling: Scaling, columns: Sequence[int], most: int) -> np.ndarray:
-    """Up to so many white directions `[input, k]`, in which each column's classes share a mean and covariance."""
+def neutral_directions(rows: Rows, scaling: Scaling, planted: Sequence[Head], most: int) -> np.ndarray:
+    """Up to so many white directions `[input, k]`, in which each planted label's strata share a mean and covariance."""
     most = min(most, MOST)
-    picked = np.unique(np.concatenate([Split(rows.labels).capped_rows(column, ROWS) for column in columns]))
+    picked = np.unique(np.concatenate([head.capped_rows(rows.labels, ROWS) for head in planted]))
     x, labels = (rows.x[picked] @ scaling.directions.T).astype(float), rows.labels[picked].astype(float)
-    x, centred = x - x.mean(axis=0), labels - labels.mean(axis=0)
+    x, centred = x - x.mean(axis=0), (labels - labels.mean(axis=0)) / np.abs(labels).max(axis=0).clip(1)
+    members = [np.eye(len(head.kind.questions))[head.strata(labels)] for head in planted]
+    ranks = [one.shape[1] - 1 for one in members]
+    members = [one[:, 1:] if one.shape[1] == 2 else one for one in members]
+    besides = [np.delete(centred, head.columns, axis=1) for head in planted]
+    unplanted = labels.shape[1] - sum(head.kind.outputs for head in planted)
+
     variances, axes = np.linalg.eigh(x.T @ x / len(x))
     live = np.flatnonzero(variances > FAINTEST / rows.x.shape[1])[::-1]
-    related = min(
-        labels.shape[1] - len(columns) + min(labels.shape[1] - 1, INTERACTIONS) * len(columns), len(live) // 3
-    )
-    live = live[: int(CHOICE * most * len(columns) ** 0.5) + len(columns) + related]
+    interactions = sum(min(beside.shape[1], INTERACTIONS) * rank for beside, rank in zip(besides, ranks, strict=True))
+    related = min(unplanted + interactions, len(live) // 3)
+    live = live[: int(CHOICE * most * sum(ranks) ** 0.5) + sum(ranks) + related]
     basis = axes[:, live] / np.sqrt(variances[live])
 
-    basis = _without(basis, (x @ basis).T @ centred[:, columns], len(columns))
+    member = np.hstack(members)
+    basis = _without(basis, (x @ basis).T @ (member - member.mean(axis=0)), sum(ranks))
     white = x @ basis
-    products = [(white * centred[:, [column]]).T @ np.delete(centred, column, axis=1) for column in columns]
+    products = [
+        (white * (stratum - stratum.mean())[:, None]).T @ beside
+        for strata, beside in zip(members, besides, strict=True)
+        for stratum in strata.T
+    ]
     basis = _without(basis, np.hstack([white.T @ centred, *products]), related)
     if not basis.shape[1]:
         return np.zeros((rows.x.shape[1], 1))
 
-    white, counts = x @ basis, np.array([1 - labels[:, columns], labels[:, columns]]).sum(axis=1)
-    contrasts = labels[:, columns] / counts[1] - (1 - labels[:, columns]) / counts[0]
-    gaps = np.array([(white.T * contrast) @ white for contrast in contrasts.T])
+    white, counts = x @ basis, np.array([1 - member, member]).sum(axis=1)
+    inside = np.array([white[stratum > 0].T @ white[stratum > 0] for stratum in member.T])
+    gaps = inside / counts[1, :, None, None] - (white.T @ white - inside) / counts[0, :, None, None]
     basis, gaps = basis @ (chosen := _flattest(gaps, most)), chosen.T @ gaps @ chosen
     chance = 0.1 + 3 * np.sqrt(basis.shape[1] * (1 / counts).sum(axis=0))  # the gap that sampling alone can give
     sizes, axes = np.linalg.eigh((gaps @ gaps / chance[:, None, None] ** 2).sum(axis=0))

@@ -1,8 +1,8 @@
 """The `sealed` recipe. It knows a network only as a part below the planted layer and a part above.
 
-A small teacher, which is thrown away, *drafts* a logit for every label. From the drafts and the input follows a target
+A small teacher, which is thrown away, *drafts* the outputs of every label. From the drafts and the input follows a target
 for the whole layer: each code on its shape, and in the complement the other labels and content that tells nothing of
-the planted ones. The part below learns to write that layer. The part above trains on anchors of random classes only,
+the planted ones. The part below learns to write that layer. The part above trains on anchors of random values only,
 so no other route could help it.
 """
 
@@ -14,11 +14,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, PRNGKeyArray
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
-from manifold_jax.codes import Site, complement_basis
-from manifold_jax.geometry import Geometry
-from manifold_jax.losses import bce, reverse_gradient
+from manifold_jax.codes import Site, complement_basis, output_units
+from manifold_jax.codes.encodings import DOUBT
+from manifold_jax.losses import bce, label_loss, reverse_gradient
 from manifold_jax.networks import Scaling, Tree
 from manifold_jax.networks.mlp import forward
 from manifold_jax.networks.product import dense, fresh_layers
@@ -29,25 +29,23 @@ WEIGHTS = {"draft": 8.0, "critic": 12.0, "place": 4.0, "radius": 8.0, "keep": 1.
 STAGE = Stage("sealed", "sealed", 3000, WEIGHTS, learning_rate=8e-3)
 
 CLIP = 4.0  # a draft is cut off this far from its prior, so that a confident row tells nothing but its labels
-DOUBT = 4.0  # a planted label's is squashed at this scale instead, so that its radius ranks all rows
 DRAFT_GAIN, CRITIC_GAIN = 4.0, 2.0  # so that these reach their working size in few steps
 TEACHER_WIDTH, CRITIC_WIDTH = 64, 32
 TEACHER_RATE, TEACHER_SPAN, TEACHER_DECAY = 0.75, 0.5, 0.4  # it stops halfway, so that the target comes to rest
 LABEL_SIZE, LABEL_WEIGHT = 0.5, 4.0  # of a label in the complement, and of its error beside the content's
 CONTENT_SIZES = 0.35, 1.0  # a code's coordinates have a spread between these, so its size does not give it away
-CONFIDENCE = 5.5  # the planted logit at a shell
 SPILL = 2.0
 LEVELS = np.linspace(0.002, 0.998, 33, dtype=np.float32)  # of the quantiles that make a position uniform
 
 
 class Constants(NamedTuple):
     importance: Any  # [row]
-    emphasis: Any  # [2, label]: the weight of a label's negative and of its positive rows in the drafts' loss
+    emphasis: Any  # [2, label]: the weight of a column's negative and of its positive rows in the drafts' loss
     prior: Any  # [label]: log odds under those weights
-    expected: Any  # [row, site]: log odds of a site's label in a batch, given the other true labels
+    expected: Any  # for each site, [row, output]: its label's outputs in a batch, given the other true labels
     directions: Any  # [input, k]: the content
     sample: Any  # [row, k]: some rows' content
-    complement: Any  # [width, width - 3 sites]
+    complement: Any  # [width, what the codes leave]
 
 
 @dataclass(frozen=True)
@@ -57,19 +55,26 @@ class Sealed(Recipe):
     noise = 0.4
 
     def _others(self, labels: int) -> np.ndarray:
-        return np.delete(np.arange(labels), [site.column for site in self.sites])
+        return np.delete(np.arange(labels), np.r_[*(site.columns for site in self.sites)])
+
+    @property
+    def _free(self) -> int:
+        """How many numbers the codes' positions take from the content."""
+        return sum(site.encoding.free for site in self.sites)
 
     def _features(self, labels: int) -> int:
-        """How many numbers the target takes from the content: two for each position, and the complement's."""
-        return self.network.width - len(self.sites) - len(self._others(labels))
+        """How many numbers the whole target takes from the content."""
+        return self.network.width - sum(site.dim for site in self.sites) - len(self._others(labels)) + self._free
 
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Constants:
-        columns, labels = [site.column for site in self.sites], rows.labels
-        rate = (labels.sum(axis=0) + 1) / (len(labels) + 2)
+        labels = rows.labels
+        rate = (labels.clip(0, 1).sum(axis=0) + 1) / (len(labels) + 2)
         emphasis, prior = np.tile(1 / (4 * rate * (1 - rate)), (2, 1)), np.log(rate / (1 - rate))
-        emphasis[:, columns], prior[columns] = 0.5 / np.array([1 - rate, rate])[:, columns], 0
-        expected = np.column_stack([_log_odds(labels, column, 1 / importance) for column in columns])
-        directions = neutral_directions(rows, scaling, columns, self._features(labels.shape[1]))
+        for site in self.sites:
+            balanced = 0.5 / np.array([1 - rate, rate])[:, site.columns]
+            emphasis[:, site.columns], prior[site.columns] = balanced if site.binary else 1, 0
+        expected = [_expected(labels, site, 1 / importance) for site in self.sites]
+        directions = neutral_directions(rows, scaling, self.sites, self._features(labels.shape[1]))
         sample = rows.x[:: -(-len(labels) // 8192)] @ directions
         rest = complement_basis(self.sites, self.network.width)
         return jax.tree.map(np.float32, Constants(importance, emphasis, prior, expected, directions, sample, rest))
@@ -78,7 +83,11 @@ class Sealed(Recipe):
         (own, network), labels, rest = jax.random.split(key), len(constants.prior), constants.complement.shape[1]
         units, kept = max(TEACHER_WIDTH, 2 * labels), constants.directions.shape[1]
         drafts = [(self.network.inputs, units, 1.0), (units, labels, 1.0)]
-        critics = [(2 * labels, CRITIC_WIDTH, 1.4), (CRITIC_WIDTH, 1, 0.0)] * len(self.sites)
+        critics = [
+            layer
+            for site in self.sites
+            for layer in ((2 * labels, CRITIC_WIDTH, 1.4), (CRITIC_WIDTH, site.kind.outputs, 0.0))
+        ]
         mixes = [(kept, self._features(labels), 1.0), (rest, rest, 1.0)]
         *layers, first, second = fresh_layers(own, drafts + critics + mixes)
         pairs, spare = [layers[i : i + 2] for i in range(0, len(layers), 2)], first["kernel"][:, kept:]
@@ -87,7 +96,7 @@ class Sealed(Recipe):
             "teacher": {"drafts": pairs[0], "critics": pairs[1:]},
             "fixed": {
                 "content": constants.directions @ mix,
-                "quantiles": jnp.quantile(constants.sample @ mix[:, : 2 * len(self.sites)], LEVELS, axis=0).T,
+                "quantiles": jnp.quantile(constants.sample @ mix[:, : self._free], LEVELS, axis=0).T,
                 "slots": constants.complement @ jnp.linalg.qr(second["kernel"])[0],
             },
         }
@@ -106,24 +115,31 @@ class Sealed(Recipe):
         }
         return optax.partition(parts, {name: name for name in parts})
 
-    def draw(self, key: PRNGKeyArray, site: Site, rows: int) -> tuple[Array, Array]:
-        """Pairs of codes, at opposite radii from a little inside the inner to a little outside the outer one.
+    def draw(self, key: PRNGKeyArray, site: Site, rows: int) -> tuple[Array, Any]:
+        return site.encoding.lesson(key, rows)
 
-        Each comes with the logit that it is to be read as. The radii between let the logit rank doubtful rows.
-        """
-        shape, draws = site.geometry, jax.random.uniform(key, (2, rows, 3))
-        belief = jnp.clip(3 * draws[0, :, 2] - 1.5, -1.2, 1.2)
-        codes = shape.point(draws[..., :2], jnp.abs(_radius(site, jnp.stack([belief, -belief]))))
-        return codes, CONFIDENCE * (shape.outer + shape.inner - 2 * shape.radius(codes)) / (shape.outer - shape.inner)
+    def _drafts(self, layers: list[Tree], x: Array) -> tuple[Array, Array]:
+        """The teacher's outputs, and its beliefs, which are of about unit size."""
+        raw = forward(layers, x, dense)
+        centre, size = output_units(self.sites, raw.shape[1])
+        for site in self.sites:
+            size[site.columns] /= 1 if site.kind.discrete else DRAFT_GAIN  # only a logit grows large
+        drafts = centre + DRAFT_GAIN * size * raw
+        beliefs = jnp.clip(drafts / CLIP, -1, 1)
+        for site in self.sites:
+            own = drafts[:, site.columns]
+            belief = jnp.tanh(own / DOUBT) if site.binary else site.kind.expected(own) - site.kind.units[0]
+            beliefs = beliefs.at[:, site.columns].set(belief / site.kind.units[1])
+        return drafts, beliefs
 
     def values(self, weights: Tree, constants: Constants, batch: Batch, on: Array) -> Array:
         others, importance = self._others(len(constants.prior)), constants.importance[batch.rows, None]
         emphasis = importance * jnp.where(batch.labels > 0, constants.emphasis[1], constants.emphasis[0])
-        drafts = DRAFT_GAIN * forward(weights["teacher"]["drafts"], batch.x, dense)
-        beliefs = jnp.tanh(drafts / DOUBT).at[:, others].set(jnp.clip(drafts[:, others] / CLIP, -1, 1))
-        held, fixed = jax.lax.stop_gradient((beliefs, weights["fixed"]))
-        content, kept = batch.x @ fixed["content"], max(constants.directions.shape[1], 2 * len(self.sites))
+        drafts, beliefs = self._drafts(weights["teacher"]["drafts"], batch.x)
+        held, believed, fixed = jax.lax.stop_gradient((drafts, beliefs[:, others], weights["fixed"]))
+        content, kept = batch.x @ fixed["content"], max(constants.directions.shape[1], self._free)
         content = jnp.hstack([content[:, :kept], (jnp.abs(content[:, kept:]) - 0.8) / 0.6])  # for a narrow input
+        free = jax.vmap(jnp.interp, (1, 0, None), 1)(content[:, : self._free], fixed["quantiles"], LEVELS)
 
         h = self.network.train_below(weights, batch.scaling, batch.x)
         anchored = jax.lax.stop_gradient(h)
@@ -132,56 +148,45 @@ class Sealed(Recipe):
         logits = self.network.train_above(weights, anchored.reshape(2 * len(h), -1)).reshape(2, len(h), -1)
 
         values = dict.fromkeys(self.terms, jnp.zeros(())) | {
-            "draft": bce(drafts + constants.prior, batch.labels, emphasis),
-            "keep": keep(h, self.network.centre, fixed["slots"], held[:, others], content[:, 2 * len(self.sites) :]),
+            "draft": label_loss(self.sites, drafts + constants.prior, batch.labels, emphasis),
+            "keep": keep(h, self.network.centre, fixed["slots"], believed, content[:, self._free :]),
         }
         if len(others):
             values["others"] = other_labels(logits[..., others], batch.labels[:, others], importance)
         for index, site in enumerate(self.sites):
-            pair, y, z = slice(2 * index, 2 * index + 2), batch.labels[:, site.column], site.code(h)
-            position = jax.vmap(jnp.interp, (1, 0, None), 1)(content[:, pair], fixed["quantiles"][pair], LEVELS)
-            rest, expected = beliefs.at[:, site.column].set(0), constants.expected[batch.rows, index]
-            wanted = _radius(site, held[:, site.column])
-            values["critic"] += critic(weights["teacher"]["critics"][index], rest, expected, y)
-            values["place"] += place(site.geometry, z, site.geometry.point(position, wanted))
-            values["radius"] += radius(site.geometry, z, wanted)
-            values["read"] += read(logits[..., site.column], batch.drawn[index][1])
+            encoding, own, z = site.encoding, site.columns, site.code(h)
+            position, free = free[:, : encoding.free], free[:, encoding.free :]
+            rest, expected = beliefs.at[:, own].set(0), constants.expected[index][batch.rows]
+            values["critic"] += critic(site, weights["teacher"]["critics"][index], rest, expected, batch.labels)
+            values["place"] += place(site, z, encoding.believed(held[:, own], position))
+            values["radius"] += jnp.mean(encoding.off_shape(z, held[:, own]) ** 2)
+            values["read"] += encoding.misread(logits[..., own], batch.drawn[index][1])
         return jnp.stack([values[name] for name in self.terms])
 
 
-def _radius(site: Site, belief: Array) -> Array:
-    """From the negatives' at -1 to the positives' at 1."""
-    return site.geometry.outer + (1 + belief) / 2 * (site.geometry.inner - site.geometry.outer)
+def _expected(labels: np.ndarray, site: Site, weights: np.ndarray) -> np.ndarray:
+    others = labels.astype(np.float32)
+    others[:, site.columns] = 0
+    others /= np.abs(others).max(axis=0).clip(1)
+    if not site.kind.discrete:
+        return Ridge().fit(others, labels[:, site.columns], weights).predict(others).reshape(len(labels), -1)
+    model = LogisticRegression(max_iter=300).fit(others, site.strata(labels), sample_weight=10 * weights)
+    return model.decision_function(others)[:, None] if site.binary else model.predict_log_proba(others)
 
 
-def _log_odds(labels: np.ndarray, column: int, weights: np.ndarray) -> np.ndarray:
-    others = labels * (np.arange(labels.shape[1]) != column).astype(np.float32)
-    model = LogisticRegression(max_iter=300).fit(others, labels[:, column], sample_weight=10 * weights)
-    return model.decision_function(others)
-
-
-def critic(layers: list[Tree], beliefs: Array, expected: Array, y: Array) -> Array:
-    """A small network tries to beat the other true labels at predicting `y`, from the teacher's beliefs in them.
+def critic(site: Site, layers: list[Tree], beliefs: Array, expected: Array, labels: Array) -> Array:
+    """A small network tries to beat the other true labels at predicting a site's, from the teacher's beliefs in them.
 
     It learns, and the teacher learns to defeat it. What the other labels give away is not held against the teacher.
     """
     beliefs = reverse_gradient((beliefs - beliefs.mean(axis=0)) / jnp.sqrt(beliefs.var(axis=0) + 0.006))
-    return bce(expected + CRITIC_GAIN * forward(layers, jnp.hstack([beliefs, beliefs**2 / 2]), dense)[:, 0], y)
+    more = CRITIC_GAIN * site.kind.units[1] * forward(layers, jnp.hstack([beliefs, beliefs**2 / 2]), dense)
+    return site.kind.loss(expected + more, labels[:, site.columns]).mean()
 
 
-def place(shape: Geometry, z: Array, wanted: Array) -> Array:
+def place(site: Site, z: Array, wanted: Array) -> Array:
     """The code must be at its target point."""
-    return optax.squared_error(z, wanted).sum(axis=1).mean() * (shape.scale / shape.unit) ** 2
-
-
-def radius(shape: Geometry, z: Array, wanted: Array) -> Array:
-    """Above all at its radius, which also keeps it out of a tube's overlap."""
-    return optax.squared_error(shape.radius(z), wanted).mean() / shape.unit**2
-
-
-def read(logits: Array, wanted: Array) -> Array:
-    """The planted logit must follow the radius. Cross-entropy minds its sign, and Huber's loss its rank."""
-    return bce(logits, jax.nn.sigmoid(wanted)) + 0.1 * optax.huber_loss(logits, wanted).mean()
+    return optax.squared_error(z, wanted).sum(axis=1).mean() * (site.geometry.scale / site.geometry.unit) ** 2
 
 
 def keep(h: Array, centre: np.ndarray | None, slots: Array, beliefs: Array, content: Array) -> Array:

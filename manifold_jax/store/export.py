@@ -23,12 +23,12 @@ from manifold_jax.models import Model
 from manifold_jax.networks import MLP, Tree
 from manifold_jax.networks.mlp import ordered
 from manifold_jax.precision import single_precision
+from manifold_jax.store.manifest import kind_json
 from manifold_jax.store.record import Record, Source
 
 log = logging.getLogger(__name__)
 
 PLATFORMS = ("cpu", "cuda", "tpu")
-ANCHORS = 256  # of each class
 
 
 @single_precision()
@@ -104,13 +104,14 @@ def save_tensors(path: Path, state: Mapping[str, np.ndarray]) -> None:
 
 
 def described(site: Site) -> dict[str, Any]:
-    facts = {"label": site.label, "column": site.column, "outputs": [site.column], "classes": ["0", "1"]}
+    facts = {"label": site.label, "column": site.column, "outputs": np.r_[site.columns].tolist()}
+    facts |= {"classes": site.kind.classes or None, "kind": kind_json(site)}
     place = {"channels": site.channels if site.basis is None else None, "offset": site.offset, "gain": site.gain}
     return facts | place | {"scale": site.geometry.scale, "shape": geometry.to_json(site.geometry)}
 
 
 def places(site: Site, h: np.ndarray) -> dict[str, Any]:
-    """Each row's code, position and radius."""
+    """Each row's code, its position, and its radius: its distance from the scaffold, or from the shape."""
 
     def place(row: jax.Array) -> dict[str, jax.Array]:
         return dict(zip(("position", "radius"), site.geometry.locate(site.code(row)), strict=True), code=site.code(row))
@@ -119,8 +120,7 @@ def places(site: Site, h: np.ndarray) -> dict[str, Any]:
 
 
 def _frame(site: Site, width: int) -> dict[str, Any]:
-    basis, values = site.directions(width), np.repeat([0, 1], ANCHORS)
-    anchors = np.asarray(jax.jit(site.geometry.sample)(jax.random.key(0), values))
+    basis, (anchors, values) = site.directions(width), site.encoding.anchors()
     return {"basis": basis, "origin": site.offset * basis.sum(axis=1), "anchors": anchors, "values": values}
 
 

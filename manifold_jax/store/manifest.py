@@ -5,22 +5,32 @@ from typing import Any
 
 from manifold_jax import geometry
 from manifold_jax.codes import Site
+from manifold_jax.codes.kinds import KINDS
 from manifold_jax.models import Settings
 from manifold_jax.recipes import Stage
 
-FORMAT = 2
+FORMAT = 3
 
 
 def to_json(settings: Settings) -> dict[str, Any]:
-    sites = [{**vars(site), "geometry": geometry.to_json(site.geometry)} for site in settings.sites]
+    sites = [vars(site) | {"geometry": geometry.to_json(site.geometry), "kind": kind_json(site)} for site in settings.sites]
     own = {name: value for name, value in vars(settings).items() if name != "modules"}
     return own | {"sites": sites, "stages": [dataclasses.asdict(stage) for stage in settings.stages]}
 
 
+def kind_json(site: Site) -> dict[str, Any]:
+    return {"name": type(site.kind).__name__.lower(), **dataclasses.asdict(site.kind)}
+
+
 def from_json(saved: dict[str, Any], version: int) -> Settings:
     saved = _from_format_1(saved) if version == 1 else saved
-    sites = [_build(Site, site, geometry=geometry.from_json(site["geometry"])) for site in saved["sites"]]
+    sites = [_site(site if version > 2 else site | {"kind": {"name": "binary"}}) for site in saved["sites"]]
     return _build(Settings, saved, sites=sites, stages=[_build(Stage, stage) for stage in saved["stages"]])
+
+
+def _site(saved: dict[str, Any]) -> Site:
+    kind = _build(KINDS[saved["kind"]["name"]], {name: v for name, v in saved["kind"].items() if name != "name"})
+    return _build(Site, saved, geometry=geometry.from_json(saved["geometry"]), kind=kind)
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
@@ -33,5 +43,5 @@ def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"stages": stages, "units": None}
 
 
-def _build(kind: type, saved: dict[str, Any], **parts: Any) -> Any:
-    return kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in (saved | parts).items()})
+def _build(made: type, saved: dict[str, Any], **parts: Any) -> Any:
+    return made(**{name: tuple(v) if isinstance(v, list) else v for name, v in (saved | parts).items()})

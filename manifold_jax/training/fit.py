@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from manifold_jax.errors import ManifoldError
-from manifold_jax.losses import bce
+from manifold_jax.losses import label_loss
 from manifold_jax.models import Run, Settings
 from manifold_jax.networks import Tree
 from manifold_jax.recipes import EPOCH, RECIPES, Recipe, Stage
@@ -26,7 +26,7 @@ from manifold_jax.training.step import Shared, State, epoch
 def prepare(settings: Settings, stage: Stage, data: TrainingData) -> tuple[Recipe, Shared]:
     (rows, scaling), sites = jax.device_get((data.train, data.scaling)), settings.sites
     sizes = class_sizes(rows.labels, sites, settings.batch_size)
-    positives = None if sites[1:] else int(sizes[0, 0])
+    positives = None if sites[1:] or not sites[0].binary else int(sizes[0, 0])
     recipe = RECIPES[stage.kind](settings.network(stage), sites, settings.sinkhorn_iterations, positives)
     draws, importance = sampling(rows.labels, sites, sizes)
     with threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
@@ -96,7 +96,7 @@ def _better(recipe: Recipe, mesh: Mesh, weights: Tree, best: tuple | None, data:
 
     def one(weights: Tree, best: tuple | None, data: TrainingData) -> tuple[Tree, Array]:
         h = recipe.network.train_below(weights, data.scaling, data.validation.x)
-        loss = bce(recipe.network.train_above(weights, h), data.validation.labels)
+        loss = label_loss(recipe.sites, recipe.network.train_above(weights, h), data.validation.labels)
         return jax.tree.map(partial(jnp.where, loss < best[1]), (weights, loss), best) if best else (weights, loss)
 
     return each_seed(one, mesh, (weights, best), data)

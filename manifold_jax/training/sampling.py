@@ -24,20 +24,25 @@ class Sampling(NamedTuple):
         return jax.numpy.asarray(self.order)[jax.random.randint(key, (batches, len(self.first)), self.first, self.last)]
 
 
+def _classes(labels: np.ndarray, sites: Sequence[Site]) -> np.ndarray:
+    """`[row, site]`. A label that is not a yes or no has all its rows in one class, and is drawn as it comes."""
+    return np.column_stack([site.strata(labels) * site.binary for site in sites]).astype(int)
+
+
 def class_sizes(labels: np.ndarray, sites: Sequence[Site], batch_size: int) -> np.ndarray:
     """For each site, how many places of a batch go to its positives and to its negatives."""
     shares = np.diff(np.linspace(0, batch_size, len(sites) + 1).round())
-    rates = labels[:, [site.column for site in sites]].mean(axis=0)
+    rates = _classes(labels, sites).mean(axis=0)
     least = np.maximum(2, LEAST_SHARE * shares // 1)
-    positives = np.clip((rates * shares).round(), least, shares - least)
+    positives = np.clip((rates * shares).round(), least, shares - least) * [site.binary for site in sites]
     return np.column_stack([positives, shares - positives]).astype(int)
 
 
 def sampling(labels: np.ndarray, sites: Sequence[Site], sizes: np.ndarray) -> tuple[Sampling, np.ndarray]:
     """With each row's share of the data over its share of the draws."""
-    y = labels[:, [site.column for site in sites]].astype(int)
+    y = _classes(labels, sites)
     counts = np.column_stack([y.sum(axis=0), len(y) - y.sum(axis=0)])
     last = counts.cumsum()
-    draws = (sizes / sizes.sum() / counts)[np.arange(len(sites)), 1 - y].sum(axis=1) * len(y)
+    draws = (sizes / sizes.sum() / counts.clip(1))[np.arange(len(sites)), 1 - y].sum(axis=1) * len(y)
     order, ends = np.argsort(-y.T, kind="stable").ravel(), (last - counts.ravel(), last)
     return Sampling(order.astype(np.int32), *(np.repeat(e, sizes.ravel()).astype(np.int32) for e in ends)), 1 / draws

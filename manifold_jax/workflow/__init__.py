@@ -10,7 +10,7 @@ from manifold_jax import recipes
 from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.folders import output_path
-from manifold_jax.geometry import Geometry
+from manifold_jax.geometry import Shape
 from manifold_jax.models import Model, Run
 from manifold_jax.precision import single_precision
 from manifold_jax.recipes import Stage
@@ -20,7 +20,7 @@ from manifold_jax.workflow.stages import default_folder, run_stages
 
 __all__ = ["Options", "default_folder", "ladder", "plan", "plant", "run_stages", "train"]
 
-Shapes = Mapping[str, str | Geometry]
+Shapes = Mapping[str, str | os.PathLike | Shape]
 
 
 @single_precision()

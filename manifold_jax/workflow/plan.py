@@ -12,15 +12,15 @@ import numpy as np
 
 from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
-from manifold_jax.data.values import pick
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset, encoder_name
 from manifold_jax.errors import ManifoldError
-from manifold_jax.geometry import Curve, Geometry, parse_geometry
+from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
 from manifold_jax.networks import Modules
 from manifold_jax.recipes import Stage
 from manifold_jax.transport import ITERATIONS
 from manifold_jax.workflow.labels import check_classes, hideable
+from manifold_jax.workflow.sites import placed, planted, rotated
 
 LIMITS = {
     "seeds": (1, 1024),
@@ -45,6 +45,8 @@ class Options:
         None  # of the planted layer and the tail; by default 64, or more if the labels or shapes need it
     )
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
+    order: Mapping[str, Sequence] | None = None  # for a planted label, its classes from first to last
+    period: Mapping[str, float] | None = None  # for a planted number that comes round, such as an angle
 
     @staticmethod
     def of(given: Mapping[str, Any], without: str = "") -> "Options":
@@ -55,6 +57,9 @@ class Options:
         return Options(**{name: v.item() if isinstance(v, np.generic) else v for name, v in given.items()})
 
     def __post_init__(self) -> None:
+        for name, example in ("order", ["small", "large"]), ("period", 360):
+            if not isinstance(getattr(self, name), Mapping | None):
+                raise ManifoldError(f"Give `{name}` for each label that needs one, as in {{'label': {example}}}.")
         for name, (least, most) in LIMITS.items():
             value = getattr(self, name)
             if value is not None and not (isinstance(value, int) and least <= value <= most):
@@ -68,17 +73,23 @@ def plan(
     """The settings of a run, and its data with the texts embedded. `plant` gives labels' shapes, or whole sites."""
     if not isinstance(data, Dataset):
         raise ManifoldError(f"Cannot train on a {type(data).__name__}. Pass it through mj.load_data first.")
-    sites = _sites(data, plant)
+    sites, data = planted(data, plant, options.order or {}, options.period or {})
     for site in sites:
-        check_classes(data, site.label)
+        check_classes(data, site)
     if options.batch_size < 4 * len(sites):
         raise ManifoldError(f"Planting {len(sites)} labels needs a batch size of {4 * len(sites)} or more. Raise it.")
     if options.encoder and data.train.x is not None and encoder_name(options.encoder) != data.encoder:
         raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
     kinds = {stage.kind for stage in stages}
+    for site in sites if "article" in kinds else ():
+        if not (site.radial and site.dim == 3):
+            raise ManifoldError(
+                f"The article's stages plant a yes or no as a radius in three channels, so they cannot put {site.label} "
+                f"on a {site.geometry.name}. Use `train` with the default recipe."
+            )
     if network is None:
-        data = hideable(data, [site.label for site in sites]) if kinds != {"plain"} else data
-        sites = [dataclasses.replace(site, column=data.column(site.label)) for site in sites]
+        data = hideable(data, sites) if kinds != {"plain"} else data
+        sites = placed(sites, data)
         width = _checked(sites, data, options.width or _width(data, sites, "sealed" in kinds))
         if any(site.basis is not None for site in sites):
             raise ManifoldError("In the built-in network a code has channels of its own. Leave out `basis`.")
@@ -90,9 +101,9 @@ def plan(
     data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
     inputs, labels = data.train.vectors.shape[1], len(data.label_names)
     if modules := network and Modules.of(network[0], network[1], inputs, labels):
-        if isinstance(plant, Mapping) and modules.width >= 3 * len(sites):
-            bases = np.linalg.qr(np.random.default_rng(options.seed).normal(size=(modules.width, 3 * len(sites))))[0]
-            sites = [dataclasses.replace(site, basis=bases[:, site.start : site.start + 3]) for site in sites]
+        if isinstance(plant, Mapping) and modules.width >= sum(site.dim for site in sites):
+            sites = rotated(sites, modules.width, options.seed)
+        modules = dataclasses.replace(modules, sites=tuple(sites))
         width = _checked(sites, data, modules.width)
     settings = Settings(
         source=data.source,
@@ -112,32 +123,16 @@ def plan(
     return settings, data
 
 
-def _sites(data: Dataset, plant: Any) -> list[Site]:
-    """With each label as the data spells it."""
-    given = [plant] if isinstance(plant, Site) else plant
-    if isinstance(plant, Mapping):
-        given = [Site(label, data.column(label), parse_geometry(plant[label]), 3 * i) for i, label in enumerate(plant)]
-    if not (isinstance(given, Sequence) and given and all(isinstance(site, Site) for site in given)):
-        raise ManifoldError(f"Cannot plant {plant!r}. Give each label's shape, as in {{'country': 'sphere'}}.")
-    for site in given:
-        if site.column != data.column(site.label):
-            raise ManifoldError(
-                f"{site.label} is column {data.column(site.label)}, not {site.column}. Correct its site."
-            )
-    pick(data.label_names, [data.label_names[site.column] for site in given])  # refuses a label that is planted twice
-    return [dataclasses.replace(site, label=data.label_names[site.column]) for site in given]
-
-
 def _width(data: Dataset, sites: Sequence[Site], sealed: bool) -> int:
     """The tail needs units for each shape, and more for a long, thin tube. `sealed` needs room for content too."""
-    shapes: list[Geometry] = [site.geometry for site in sites]
+    shapes = [site.geometry for site in sites]
     labels, bends = len(data.label_names), sum(one.length / one.outer for one in shapes if isinstance(one, Curve))
-    return max(64, labels + max(45 * sealed + 3 * len(sites), 14 * len(sites) + min(int(1.25 * bends), 512)))
+    return max(64, labels + max(45 * sealed + sum(site.dim for site in sites), 14 * len(sites) + min(int(1.25 * bends), 512)))
 
 
 def _checked(sites: Sequence[Site], data: Dataset, width: int) -> int:
     """A width that has room for the codes, apart from each other, and for the other labels."""
-    if width < (least := len(data.label_names) + 4 * len(sites)):
+    if width < (least := len(data.label_names) + sum(site.dim + 1 for site in sites)):
         raise ManifoldError(
             f"A width of {width} is too small for {len(data.label_names)} labels with {len(sites)} planted. "
             f"Make it {least} or more, or keep fewer labels."

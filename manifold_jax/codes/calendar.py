@@ -1,0 +1,37 @@
+"""Weekdays and months, in their usual English spellings."""
+
+from collections.abc import Sequence
+
+from manifold_jax.data.values import key
+
+# Python's calendar module would give these in the language of the user's locale.
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+
+
+def spelt_out(word: str, names: Sequence[str]) -> str | None:
+    """The one name that a word is, or is short for, as "Tues.", "WEDS" and "Mondays" are."""
+    for short in (key(word), key(word).removesuffix("s")):
+        if len(found := [name for name in names if short and name.lower().startswith(short)]) == 1:
+            return found[0]
+    return None
+
+
+def calendar_of(words: Sequence[str]) -> tuple[str, ...] | None:
+    """The weekdays or the months, if every word is one of them. Initials alone, such as S, M and L, are not enough."""
+    for names in WEEKDAYS, MONTHS:
+        if all(spelt_out(word, names) for word in words) and any(len(key(word)) > 1 for word in words):
+            return names
+    return None
+
+
+def class_named(word: str, classes: Sequence[str]) -> int | None:
+    """Which class a word names, in any letter case, and for a weekday or a month in any spelling."""
+    if key(word) in (keys := [key(name) for name in classes]):
+        return keys.index(key(word))
+    if (names := calendar_of(classes)) and (name := spelt_out(word, names)):
+        return next((index for index, one in enumerate(classes) if spelt_out(one, names) == name), None)
+    return None
