@@ -60,9 +60,9 @@ def saved(request, tmp_path):
         ("source", slip(cycle("web"), None), "one value"),
         ("checked", 0, "one value"),
         ("blank", None, "no values"),
-        ("key", N, "over 256"),
+        ("key", [f"k{i}" for i in N], "over 256"),
         ("key", [f"k{i % 250}" for i in N], "values that seldom recur"),
-        ("key", N // 3, "values that seldom recur"),
+        ("key", N // 3, "real numbers, used only if planted"),
         ("key", [str(uuid.UUID(int=int(i % 9))) for i in N], "ids"),
         ("user_id", N % 7, "ids"),
         ("userId", N % 2, "ids"),
@@ -140,7 +140,7 @@ def test_a_named_column_is_used_or_its_error_gives_the_cause(option):
         assert label in load_data(usable, **{option: [name]}).label_names
     for name, cause in [
         ("id:3", "'id' cannot be a label, because it holds ids"),
-        ("score", "holds real numbers"),
+        ("score:1", "holds real numbers"),
         ("answer:maybe", "'maybe' is not 0 or 1"),
     ]:
         with pytest.raises(ManifoldError, match=cause):
@@ -159,8 +159,8 @@ def test_a_target_must_be_among_the_chosen_labels():
 
 
 def test_when_nothing_is_left_the_error_says_why():
-    frame = BASE.assign(happy=N / 7, date=DAYS)
-    with pytest.raises(ManifoldError, match=r"'happy' \(real numbers\); 'date' \(dates.*--labels date"):
+    frame = BASE.assign(happy="yes", date=DAYS)
+    with pytest.raises(ManifoldError, match=r"'happy' \(one value throughout\); 'date' \(dates.*--labels happy"):
         load_data(frame)
     assert len(load_data(frame, labels=["date"]).label_names) == 28
 

@@ -70,7 +70,7 @@ def test_an_id_can_be_chosen_and_other_columns_are_named(caplog):
         (("011", "100"), "could be an id, or a 0 or 1 for each"),
         ((0, 2, 3, "joy"), "row 4.*'joy' is not a label. Write ids"),
         (("joy", "fear", 3), "row 3.*'3' is not a label. Most rows hold names"),
-        ((0.25, 0.5), "'0.25' is not a label"),
+        ((0, 2, 3) * 9 + (0.25,), "'0.25' is not a label"),
         ((10**30, 2), "up to 18 digits"),
         (([3, 3, 4],), "occurs twice"),
         (([],), "no row of the column 'labels' has a label"),

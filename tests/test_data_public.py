@@ -1,4 +1,4 @@
-"""Three public data sets. MANIFOLD_JAX_TEST_DATA is the folder that holds them."""
+"""Public data sets. MANIFOLD_JAX_TEST_DATA is the folder that holds them."""
 
 import csv
 import hashlib
@@ -52,3 +52,9 @@ def test_goemotions():
     lines = (ROOT / "goemotions/test.tsv").read_bytes().splitlines()[1:]
     ids = [sorted(map(int, line.split(b"\t")[-2].split(b","))) for line in lines]
     assert [row.nonzero()[0].tolist() for row in data.test.labels] == ids
+
+
+def test_ratings():
+    data = load_data(ROOT / "ratings")
+    assert (data.label_names, data.number_names) == ((), ("rating",))
+    assert data.test.numbers[:2, 0].tolist() == [1.467, 1.444]

@@ -32,8 +32,7 @@ def load_data(source: Any = None, **options: Any) -> Dataset:
     if isinstance(source, str | os.PathLike):
         return read_path(bluedot.download() if source == bluedot.SOURCE else Path(source).expanduser(), request)
     if isinstance(source, Mapping):
-        names, part = from_arrays("The dict of arrays", source, request)
-        return request.dataset("arrays", names, {"train": part})
+        return from_arrays("arrays", {"train": ("The dict of arrays", source)}, request)
     if hasattr(source, "__len__") and hasattr(source, "columns"):
         return from_tables("data frame", {"train": read_frame(source, request)}, request)
     raise ManifoldError(

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from manifold_jax.data import values
-from manifold_jax.data.dataset import Split
+from manifold_jax.data.array_labels import from_matrices
+from manifold_jax.data.dataset import Dataset, Split
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.request import Request
 from manifold_jax.data.splitting import Part
 from manifold_jax.errors import ManifoldError
 
-_LAYOUT = "Give x [rows, width], labels [rows, labels] of 0 and 1, and label_names."
+_LAYOUT = "Give x [rows, width], labels [rows, labels] of 0 and 1, numbers or names, and label_names."
 
 
 def check_shape(origin: object, name: str, shape: tuple[int, ...]) -> None:
@@ -23,8 +25,23 @@ def check_shape(origin: object, name: str, shape: tuple[int, ...]) -> None:
         check_size(origin, "labels" if name == "labels" else "numbers in a vector", math.prod(shape[1:]))
 
 
-def from_arrays(origin: str, arrays: Mapping[str, Any], request: Request) -> tuple[tuple[str, ...], Part]:
-    """The label names and the rows. `texts` may stand beside `x`, or in its place."""
+def from_arrays(source: str, files: Mapping[str, tuple[str, Mapping[str, Any]]], request: Request) -> Dataset:
+    """From the origin and the arrays of each split."""
+    read = {split: _read(origin, arrays, request) for split, (origin, arrays) in files.items()}
+    if len({(names, None if part.rows.x is None else part.rows.x.shape[1]) for names, part in read.values()}) > 1:
+        listed = ", ".join(origin for origin, _ in files.values())
+        raise ManifoldError(f"{listed} differ in their label names or their vectors' width. Make them agree.")
+    matrices = {part.origin: part.rows.labels for _, part in read.values()}
+    found = from_matrices(matrices, read["train"][0])
+    parts = {
+        split: part._replace(rows=replace(rows, texts=part.rows.texts, x=part.rows.x))
+        for (split, (_, part)), rows in zip(read.items(), found.splits(map(len, matrices.values())), strict=True)
+    }
+    return request.dataset(source, found, parts)
+
+
+def _read(origin: str, arrays: Mapping[str, Any], request: Request) -> tuple[tuple[str, ...], Part]:
+    """The label names, and the rows with their labels as given. `texts` may stand beside `x`, or in its place."""
     arrays = {"label_names": request.label_names, **arrays} if request.label_names else arrays
     needed = ["x"] * ("texts" not in arrays) + ["labels", "label_names"] + [request.group_by] * bool(request.group_by)
     if missing := [name for name in needed if name not in arrays]:
@@ -78,10 +95,4 @@ def _labels(origin: str, labels: np.ndarray, names: tuple[str, ...]) -> np.ndarr
     labels = labels[:, None] if labels.ndim == 1 else labels
     if labels.shape[1:] != (len(names),) or not len(labels):
         raise ManifoldError(f"{origin}: labels has shape {labels.shape} for {len(names)} label names. {_LAYOUT}")
-    if not (valid := (labels == 0) | (labels == 1)).all():
-        row, column = np.unravel_index(valid.argmin(), labels.shape)
-        raise ManifoldError(
-            f"{origin}, labels, row {row} (from 0), column {names[column]!r}: {labels[row, column]} is not 0 or 1. "
-            "Fill it in or delete the row."
-        )
-    return labels.astype(np.uint8)
+    return labels

@@ -8,7 +8,9 @@ from manifold_jax.data.column import CLASS_IDS, Column
 from manifold_jax.data.table import LABELS
 
 SPLIT = "splits or folds, which do not decide the split: for that, give a folder with a file for each"
-_CONSTANT = "one value throughout"
+CONSTANT = "one value throughout"
+_IDS, _DATES = "ids", "dates or times"
+RECORDS = (SPLIT, _IDS, _DATES)  # not quantities, even where they are written as numbers
 
 _MONTH = (
     r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)"
@@ -66,18 +68,18 @@ def reason(column: Column) -> str | None:
     if len(splits) > 1 and share(splits.__contains__) > 0.9 and any(word.startswith("train") for word in splits):
         return SPLIT
     if _OWNER_ID_NAME.fullmatch(name):
-        return "ids"
+        return _IDS
     if len(column.spellings) == 1 and not column.missing and common[0][0] != values.NESTED:
-        return _CONSTANT
+        return CONSTANT
     # A column of ticks, with blanks for 0, is a label too.
     flags = sum(count for word, count in common if values.flag(word) is not None or word in ("x", "✓", column.name))
     mostly_flags = flags > filled * (0.5 if 0 < len(column.spellings) <= 10 else 0.9)
     if (mostly_flags and not column.categories) or flags == filled:
         return None
     if share(_MOMENT.match) > 0.8 or (_DATE_NAME.fullmatch(name) and share(re.compile(r"\d.{3,}\d").search) > 0.8):
-        return "dates or times"
+        return _DATES
     if (_ID_NAME.fullmatch(name) and not _CLASS_ID_NAME.fullmatch(name)) or share(_HASH.fullmatch) > 0.8:
-        return "ids"
+        return _IDS
     if share(_NESTED.fullmatch) > 0.5:
         return f"lists or records, which only a column {LABELS!r} may hold"
     if share(_FRACTION.fullmatch) > 0.1:
@@ -89,7 +91,7 @@ def reason(column: Column) -> str | None:
     if worded and empty > 0.5:
         return "mostly empty cells"
     if len(column.spellings) == 1:
-        return _CONSTANT
+        return CONSTANT
     if not column.spellings:
         more = f"; more class ids than that go in a column {LABELS!r}" * (column.name == CLASS_IDS)
         return f"over {values.MAX_CATEGORIES} different values{more}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from manifold_jax.data.values import pick
+from manifold_jax.data.values import key, only_numbers, pick, pick_both
 from manifold_jax.errors import ManifoldError
 
 SPLITS = ("train", "validation", "test")
@@ -31,6 +31,11 @@ class Split:
         """The rows with these numbers."""
         texts = self.texts and tuple(self.texts[row] for row in rows)
         return Split(self.labels[rows], texts, *(None if a is None else a[rows] for a in (self.x, self.numbers)))
+
+    def columns(self, labels: Sequence[int], numbers: Sequence[int]) -> "Split":
+        """The same rows with copies of these columns."""
+        kept = self.numbers[:, numbers] if self.numbers is not None and numbers else None
+        return replace(self, labels=self.labels.take(np.array(labels, int), axis=1), numbers=kept)
 
     def capped(self, column: int, most: int) -> "Split":
         """A seeded sample, in order, with at most so many rows of each class of a label."""
@@ -66,6 +71,8 @@ class Dataset:
 
     def column(self, label: str) -> int:
         """The index of a label among the columns of `labels`."""
+        if key(str(label)) in map(key, only_numbers(self.label_names, self.number_names)):
+            raise ManifoldError(f"{label!r} is a column of numbers, and not of 0 and 1. Choose another label.")
         columns = pick(self.label_names, [label])
         if len(columns) > 1:
             choices = ", ".join(self.label_names[column] for column in columns)
@@ -73,7 +80,13 @@ class Dataset:
         return columns[0]
 
     def select(self, labels: Sequence[str] | None) -> "Dataset":
-        """The same rows with only these labels, in this order. None keeps them all."""
-        picked = pick(self.label_names, labels)
-        splits = {name: replace(rows, labels=rows.labels.take(picked, axis=1)) for name, rows in self.splits.items()}
-        return Dataset(self.source, tuple(self.label_names[i] for i in picked), **splits, encoder=self.encoder)
+        """The same rows with only these labels and columns of numbers, in this order. None keeps them all."""
+        columns, numbers = pick_both(self.label_names, self.number_names, labels)
+        return replace(
+            self,
+            label_names=tuple(self.label_names[at] for at in columns),
+            number_names=tuple(self.number_names[at] for at in numbers),
+            train=self.train.columns(columns, numbers),
+            validation=self.validation.columns(columns, numbers),
+            test=self.test.columns(columns, numbers),
+        )

@@ -17,7 +17,6 @@ from manifold_jax.data.label_lists import NAMES_FILE
 from manifold_jax.data.labelled import from_tables, has_lists
 from manifold_jax.data.npz import read_npz
 from manifold_jax.data.request import Request
-from manifold_jax.data.splitting import Part
 from manifold_jax.data.workbook import read_workbook
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import read_text
@@ -46,7 +45,7 @@ def read_path(path: Path, request: Request) -> Dataset:
     source = Path(os.path.abspath(path)).name
     source += " (folder)" * (source.lower() in (bluedot.SOURCE, corpus.SOURCE))
     if any(file.suffix.lower() == ".npz" for file in paths.values()):
-        return request.dataset(source, *_vectors(paths, request))
+        return _vectors(source, paths, request)
 
     tables = {split: _READERS[file.suffix.lower()](file, request) for split, file in paths.items()}
     if has_lists(tables) and NAMES_FILE in files and not request.label_names:
@@ -54,17 +53,11 @@ def read_path(path: Path, request: Request) -> Dataset:
     return from_tables(source, tables, request)
 
 
-def _vectors(paths: Mapping[str, Path], request: Request) -> tuple[tuple[str, ...], dict[str, Part]]:
+def _vectors(source: str, paths: Mapping[str, Path], request: Request) -> Dataset:
     request = replace(request, group_by=request.group_by and request.group_by.strip().lower())
     wanted = ("x", "texts", "labels", "label_names", request.group_by)
-    read = {
-        split: from_arrays(str(path), read_npz(path, wanted, check_shape), request) for split, path in paths.items()
-    }
-    forms = {(names, None if part.rows.x is None else part.rows.x.shape[1]) for names, part in read.values()}
-    if len(forms) > 1:
-        listed = ", ".join(map(str, paths.values()))
-        raise ManifoldError(f"{listed} differ in their label names or their vectors' width. Make them agree.")
-    return read["train"][0], {split: part for split, (_, part) in read.items()}
+    files = {split: (str(path), read_npz(path, wanted, check_shape)) for split, path in paths.items()}
+    return from_arrays(source, files, request)
 
 
 def _readable(path: Path) -> Path:

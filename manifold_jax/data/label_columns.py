@@ -7,9 +7,10 @@ import numpy as np
 from manifold_jax.data import bookkeeping, values
 from manifold_jax.data.column import FILL, LEAVE_OUT, Column
 from manifold_jax.data.limits import check_size
+from manifold_jax.data.number_columns import numeric, read_numbers
 from manifold_jax.data.request import Request
 from manifold_jax.data.table import Sheet, check_filled
-from manifold_jax.data.usage import Labels, describe_unused
+from manifold_jax.data.usage import NOT_CHOSEN, Labels, describe_unused
 from manifold_jax.errors import ManifoldError
 
 
@@ -19,9 +20,17 @@ def from_columns(tables: Sequence[Sheet], request: Request) -> Labels:
     headers = dict.fromkeys(name for table in tables for name in table.columns if name not in request.roles)
     columns = {name: Column(name, tables) for name in headers}
     reasons = {name: reason for name, column in columns.items() if (reason := bookkeeping.reason(column))}
-    for name in values.owners(request.named, columns):
-        _check_named(columns[name], reasons.pop(name, None))
-    offered = [(name, label) for name, column in columns.items() if name not in reasons for label in column.labels]
+    numbers, named = numeric(columns, reasons, request), values.owners(request.named, columns)
+    real = {name for name in numbers if not columns[name].readable or (name in reasons and name not in named)}
+    for name in named:
+        reason = reasons.pop(name, None)
+        if name not in real or values.key(name) not in map(values.key, request.named):
+            _check_named(columns[name], reason)
+    offered = [
+        (name, label)
+        for name, column in columns.items()
+        for label in ([name] if name in real else [] if name in reasons else column.labels)
+    ]
     if not offered:
         raise _none_left(origin, columns, reasons)
     names = [label for _, label in offered]
@@ -29,17 +38,24 @@ def from_columns(tables: Sequence[Sheet], request: Request) -> Labels:
         raise ManifoldError(f"{origin}: two labels share a name: {', '.join(names)}. Rename one.")
     request.refuse_unused(origin, {}, names)
     picked = [offered[position] for position in values.pick(names, request.labels)]
+    wanted = dict.fromkeys(name for name, _ in picked)
+    picked = [(name, label) for name, label in picked if name not in real]
     check_size(origin, "labels", len(picked))
     used = dict.fromkeys((name for name, _ in picked), "label")
-    unused = {name: reasons.get(name, "not among the chosen labels") for name in columns if name not in used}
+    unused = {
+        name: NOT_CHOSEN if name in real else reasons.get(name, NOT_CHOSEN) for name in columns if name not in wanted
+    }
 
     check_filled(tables, request.roles | used, LEAVE_OUT)
     found: dict[str, np.ndarray] = {}
     for column in map(columns.__getitem__, used):
         column.check()
         found.update(zip(column.labels, column.matrix().T, strict=True))
-    matrix = np.stack([found[label] for _, label in picked], axis=1).view(np.uint8)
-    return Labels(tuple(label for _, label in picked), matrix, unused)
+    arrays, faults = read_numbers(tables, [columns[name] for name in numbers if name in wanted], used, request)
+    if not (picked or arrays):
+        raise _none_left(origin, columns, reasons | faults)
+    flags = {label: found[label] for _, label in picked}
+    return Labels.of(flags, sum(len(table.numbers) for table in tables), arrays)._replace(left_out=unused | faults)
 
 
 def _check_named(column: Column, reason: str | None) -> None:
@@ -54,6 +70,6 @@ def _check_named(column: Column, reason: str | None) -> None:
 def _none_left(origin: str, columns: dict[str, Column], reasons: dict[str, str]) -> ManifoldError:
     usable = [name for name, column in columns.items() if column.readable and not column.missing]
     return ManifoldError(
-        f"{origin} has no label column.{describe_unused(reasons)} Add a column of 0 and 1, or of categories."
+        f"{origin} has no label column.{describe_unused(reasons)} Add a column of 0 and 1, of categories or of numbers."
         + (f" To use a column all the same, name it: --labels {usable[0]} (`labels`)." if usable else "")
     )

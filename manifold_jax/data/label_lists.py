@@ -10,6 +10,7 @@ import numpy as np
 from manifold_jax.data import bookkeeping, values
 from manifold_jax.data.column import Column, check_labelled
 from manifold_jax.data.limits import check_size
+from manifold_jax.data.number_columns import numeric, read_numbers
 from manifold_jax.data.request import Request
 from manifold_jax.data.table import LABELS, Sheet, check_filled
 from manifold_jax.data.usage import Labels
@@ -42,17 +43,26 @@ def from_lists(tables: Sequence[Sheet], request: Request) -> Labels:
             raise table.error(table_rows.index(row), LABELS, str(error)) from None
     positions = {row: position for position, row in enumerate(rows)}
     matrix = matrix[[positions[row] for table in lists for row in table]]
-    return Labels(tuple(names), matrix, _unused(tables, request))
+    return Labels(tuple(names), matrix, *_others(tables, names, request))
 
 
-def _unused(tables: Sequence[Sheet], request: Request) -> dict[str, str]:
+def _others(
+    tables: Sequence[Sheet], labels: Sequence[str], request: Request
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Of the other columns, the numbers, and why the rest are left out."""
     others = dict.fromkeys(name for table in tables for name in table.columns if name not in (LABELS, *request.roles))
-    return {
-        name: bookkeeping.SPLIT
-        if bookkeeping.reason(Column(name, tables)) == bookkeeping.SPLIT
-        else f"not read unless the column {LABELS!r} is deleted"
-        for name in others
+    columns = {name: Column(name, tables) for name in others}
+    reasons = {name: reason for name, column in columns.items() if (reason := bookkeeping.reason(column))}
+    taken = {values.key(part) for label in labels for part in (label, label.partition(":")[0])}
+    numbers = [columns[name] for name in numeric(columns, reasons, request) if values.key(name) not in taken]
+    arrays, faults = read_numbers(tables, numbers, (), request)
+    unread = f"not read unless the column {LABELS!r} is deleted"
+    unused = {
+        name: bookkeeping.SPLIT if reasons.get(name) == bookkeeping.SPLIT else unread
+        for name in columns
+        if name not in arrays
     }
+    return arrays, unused | faults
 
 
 def _row(cell: object) -> Row:

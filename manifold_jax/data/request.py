@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from manifold_jax.data.dataset import Dataset
+import numpy as np
+
+from manifold_jax.data.dataset import Dataset, Split
 from manifold_jax.data.limits import check_size
-from manifold_jax.data.splitting import Part, divide
+from manifold_jax.data.splitting import Part, divide, quantile_bins
 from manifold_jax.data.table import column_name
-from manifold_jax.data.values import key, owners, pick
+from manifold_jax.data.usage import Labels
+from manifold_jax.data.values import key, only_numbers, owners, pick, pick_both
 from manifold_jax.errors import ManifoldError
 
 log = logging.getLogger(__name__)
@@ -53,24 +56,44 @@ class Request:
                 f"{origin}: column {column!r} is not a label ({causes[column]}). Choose from: {', '.join(names)}."
             )
 
-    def dataset(self, source: str, names: tuple[str, ...], parts: Mapping[str, Part]) -> Dataset:
+    def refuse_unplanted(self, origin: str, names: Sequence[str], numbers: Sequence[str]) -> None:
+        """Of the chosen columns, one that is only numbers has to be a target, where there are targets."""
+        if self.labels is None or self.targets is None:
+            return
+        for name in only_numbers(names, numbers):
+            if key(name) not in (key(str(target)) for target in self.targets):
+                raise ManifoldError(
+                    f"{origin}: column {name!r} cannot be a label, because it holds real numbers. It can be planted, "
+                    f"as in --plant {name}=helix. Or leave it out of --labels (`labels`)."
+                )
+
+    def dataset(self, source: str, found: Labels, parts: Mapping[str, Part]) -> Dataset:
         """From parts named after their splits. Those that are missing come out of train."""
-        columns = pick(names, self.labels)
-        names = tuple(names[column] for column in columns)
+        every = list(found.numbers)
+        columns, kept = pick_both(found.names, every, self.labels)
+        names, numbers = tuple(found.names[at] for at in columns), tuple(every[at] for at in kept)
         check_size(source, "labels", len(names))
-        splits = {
-            name: replace(part.rows, labels=part.rows.labels.take(columns, axis=1)) for name, part in parts.items()
-        }
-        train = parts["train"]
+        self.refuse_unplanted(parts["train"].origin, names, numbers)
+        splits = {name: part.rows.columns(columns, kept) for name, part in parts.items()}
+        train = parts["train"]._replace(rows=splits["train"])
         if "test" not in parts:
-            targets = pick(names, self.targets)
-            divided = divide(train._replace(rows=splits["train"]), [HELD_OUT] * 2, targets, self.split_seed)
-            return Dataset(source, names, *divided[::-1])
-        if "validation" not in parts:
-            splits["validation"], splits["train"] = divide(
-                train._replace(rows=splits["train"]), [HELD_OUT], range(len(names)), self.split_seed
+            strata = self._strata(train.rows, names, numbers)
+            splits["test"], splits["validation"], splits["train"] = divide(
+                train, [HELD_OUT] * 2, strata, self.split_seed
             )
-        if shared := set(train.groups or ()) & set(parts["test"].groups or ()):
+        elif "validation" not in parts:
+            splits["validation"], splits["train"] = divide(train, [HELD_OUT], train.rows.labels, self.split_seed)
+        if "test" in parts and (shared := set(train.groups or ()) & set(parts["test"].groups or ())):
             message = "%d groups of %s are in both the train and the test file. Give one file to have them kept apart."
             log.warning(message, len(shared), self.group_by)
-        return Dataset(source, names, **splits, encoder=None)
+        return Dataset(source, names, **splits, encoder=None, number_names=numbers, left_out=found.left_out)
+
+    def _strata(self, rows: Split, names: Sequence[str], numbers: Sequence[str]) -> np.ndarray:
+        """The targets' flags. Without targets, all labels', and those of the numbers that `labels` names."""
+        real = only_numbers(names, numbers) if self.named else []
+        picked = pick([*names, *real], self.targets)
+        strata = [rows.labels[:, [at for at in picked if at < len(names)]]]
+        if rows.numbers is not None:
+            columns = (numbers.index(real[at - len(names)]) for at in picked if at >= len(names))
+            strata += [quantile_bins(rows.numbers[:, column]) for column in columns]
+        return np.hstack(strata)

@@ -20,8 +20,8 @@ class Part(NamedTuple):
     groups: Sequence[str] | None
 
 
-def divide(part: Part, shares: Sequence[float], columns: Sequence[int], seed: int) -> list[Split]:
-    """A split for each share, then one of the rest, stratified on the labels in `columns`, rarest first.
+def divide(part: Part, shares: Sequence[float], strata: np.ndarray, seed: int) -> list[Split]:
+    """A split for each share, then one of the rest, stratified on the [row, label] flags `strata`, rarest first.
 
     Rows are drawn in the order of their seeded hashes, which depends on neither row order nor platform.
     """
@@ -34,7 +34,7 @@ def divide(part: Part, shares: Sequence[float], columns: Sequence[int], seed: in
             f"{part.origin} has too few {kind} to split: {len(sizes)}. Add some, or give a folder with a file a split."
         )
 
-    labels = part.rows.labels[:, columns] > 0
+    labels = strata > 0
     labels ^= labels.mean(axis=0) > 0.5  # so that each marks its rarer class
     marks = np.column_stack([labels[:, np.argsort(labels.sum(axis=0), kind="stable")], np.ones(len(labels), bool)])
     stratum, rank = np.full(len(sizes), marks.shape[1]), np.full(len(sizes), ranks.max())
@@ -51,6 +51,14 @@ def divide(part: Part, shares: Sequence[float], columns: Sequence[int], seed: in
             end = np.clip(np.searchsorted(middles, share), start + 1, len(members) - len(shares) + index)
             side[members[start:end]], start = index, end
     return [part.rows.take(np.flatnonzero(side[unit] == index)) for index in range(len(shares) + 1)]
+
+
+def quantile_bins(numbers: np.ndarray) -> np.ndarray:
+    """[row, bin] flags for up to ten bins with as many rows each, as far as ties allow."""
+    count = int(np.clip(len(numbers) // 35, 2, 10))
+    edges = np.quantile(numbers, np.arange(1, count) / count, method="lower")
+    bins = np.searchsorted(edges, numbers)
+    return bins[:, None] == np.unique(bins)
 
 
 def _ranks(rows: Split, seed: int) -> np.ndarray:

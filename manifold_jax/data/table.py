@@ -20,9 +20,14 @@ class Sheet:
     columns: dict[str, list[object]]
     numbers: list[int]
     id_names: tuple[str, ...] = ()  # what the file itself calls the ids of its `labels` column
+    counted: str = ""  # follows a row's number in a message
+
+    @property
+    def name(self) -> str:
+        return Path(self.origin).name
 
     def error(self, index: int, column: str, message: str) -> ManifoldError:
-        return ManifoldError(f"{self.origin}, row {self.numbers[index]}, column {column!r}: {message}")
+        return ManifoldError(f"{self.origin}, row {self.numbers[index]}{self.counted}, column {column!r}: {message}")
 
     def cells(self, column: str, remedy: str = "Add it, or rename the column that holds it.") -> list[object]:
         if column not in self.columns:
@@ -65,12 +70,13 @@ def check_filled(tables: Sequence[Sheet], roles: Mapping[str, str], advice: str)
         message += "It is the only empty cell. Fill it in or delete the row."
     else:
         places = [
-            f"{len(rows):,} in {name!r}{f' of {Path(one.origin).name}' * (len(tables) > 1)} "
+            f"{len(rows):,} in {name!r}{f' of {one.name}' * (len(tables) > 1)} "
             f"(row{'s' * (len(rows) > 1)} {values.listed([one.numbers[row] for row in rows], 5)})"
             for one, name, rows in gaps
         ]
         message += f"{count:,} cells are empty: {values.listed(places, 6)}. Fill them in or delete their rows."
-    raise table.error(index, column, message + f" {advice}" * any(roles[name] == "label" for _, name, _ in gaps))
+    advice *= any(roles[name] == "label" for _, name, _ in gaps)
+    raise table.error(index, column, f"{message} {advice}".strip())
 
 
 def _empty(cells: list[object], role: str) -> list[int]:

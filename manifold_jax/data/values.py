@@ -90,6 +90,29 @@ def owners(labels: Iterable[str], columns: Collection[str]) -> list[str]:
     return found
 
 
+def _column(label: str) -> str:
+    """Where its categories are numbers, which hold no colon."""
+    return label.rpartition(":")[0]
+
+
+def only_numbers(labels: Sequence[str], numbers: Sequence[str]) -> list[str]:
+    """The columns of numbers that are not also among the labels."""
+    both = {_column(label) for label in labels}.union(labels)
+    return [name for name in numbers if name not in both]
+
+
+def pick_both(
+    labels: Sequence[str], numbers: Sequence[str], wanted: Sequence[str] | None
+) -> tuple[list[int], list[int]]:
+    """The positions of the wanted labels and numbers. A category brings the numbers of its column."""
+    known = [*labels, *only_numbers(labels, numbers)]
+    picked = pick(known, wanted)
+    places = {name: at for at, name in enumerate(numbers)}
+    owned = (places.get(known[at], places.get(_column(known[at]))) for at in picked)
+    kept = range(len(numbers)) if wanted is None else dict.fromkeys(owned)
+    return [at for at in picked if at < len(labels)], [at for at in kept if at is not None]
+
+
 def pick(known: Sequence[str], wanted: Sequence[str] | None) -> list[int]:
     """The positions in `known` of the wanted labels, or of all. A categorical column's name means all of its."""
     if wanted is None:
