@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from manifold_jax.data import bluedot, corpus
+from manifold_jax.data import bluedot
 from manifold_jax.data.arrays import from_arrays
+from manifold_jax.data.builtin import GENERATORS, load_builtin
 from manifold_jax.data.columnar import read_frame
 from manifold_jax.data.dataset import SPLITS, Dataset, Split
 from manifold_jax.data.files import read_path
@@ -21,14 +22,12 @@ def load_data(source: Any = None, **options: Any) -> Dataset:
     """Rows and their labels in three splits. `options` are the fields of `Request`.
 
     `source` is a file, a folder of splits, a data frame (pandas, Polars or Arrow), a dict of arrays (`x` or `texts`,
-    `labels`, `label_names`), the string "bluedot" (downloaded once), or None for the built-in corpus. Bad input raises
-    `ManifoldError`.
+    `labels`, `label_names`), "bluedot" (downloaded once), "reviews", "weekdays" or "months" (generated, unless a path
+    of that name exists), or None for the built-in corpus. Bad input raises `ManifoldError`.
     """
     request = Request(**options)
-    if source is None:
-        if request.group_by or request.split_seed or request.text_column != Request.text_column:
-            raise ManifoldError("The built-in corpus has fixed columns and splits. Name your own data with --data.")
-        return corpus.generate().select(request.labels)
+    if source is None or (isinstance(source, str) and source in GENERATORS and not Path(source).exists()):
+        return load_builtin(source, request)
     if isinstance(source, str | os.PathLike):
         return read_path(bluedot.download() if source == bluedot.SOURCE else Path(source).expanduser(), request)
     if isinstance(source, Mapping):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manifold_jax.data import bluedot, corpus, values
 from manifold_jax.data.arrays import check_shape, from_arrays
+from manifold_jax.data.builtin import GENERATORS
 from manifold_jax.data.columnar import read_parquet
 from manifold_jax.data.dataset import SPLITS, Dataset
 from manifold_jax.data.delimited import read_delimited
@@ -37,7 +38,7 @@ def read_path(path: Path, request: Request) -> Dataset:
     if not path.exists():
         raise ManifoldError(
             f"There is no file or folder {path}. Give one file; or a folder with {_LAYOUT}; "
-            f"or {bluedot.SOURCE!r}; or nothing, for the built-in corpus."
+            f"or one of {', '.join(map(repr, (bluedot.SOURCE, *GENERATORS)))}; or nothing, for the built-in corpus."
         )
     folder = path if path.is_dir() else path.parent
     files = {file.name.lower(): file for file in sorted(folder.iterdir())}

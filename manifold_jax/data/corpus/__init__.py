@@ -11,7 +11,7 @@ from manifold_jax.data.dataset import Dataset, Split
 
 SOURCE = "built-in"
 FEATURES = ("number", "question", "color", "food", "sentiment", "country", "person", "body_part")
-_SIZES = (6000, 1000, 1500)  # train, validation, test
+SIZES = (6000, 1000, 1500)  # train, validation, test
 
 
 @cache
@@ -20,7 +20,7 @@ def generate(seed: int = 0) -> Dataset:
     rng = random.Random(seed)
     seen: set[str] = set()
     splits = []
-    for size in _SIZES:
+    for size in SIZES:
         rows = label_rows(rng, size)
         texts = []
         for row in rows:

@@ -30,22 +30,31 @@ def sentence(rng: random.Random, labels: dict[str, int]) -> str:
     text = choose(rng, TEMPLATES).replace("{does}", choose(rng, HEADS)) + "{aside}"
     text = re.sub(r"\[(.*?)\|(.*?)\]", lambda match: match[1 + labels["question"]], text)
     text = re.sub(r"\{(\w+)\}", lambda match: verb.get(match[1]) or _fill(rng, match[1], labels), text)
+    return tidy(text) + ".?"[labels["question"]]
+
+
+def tidy(text: str) -> str:
+    """With single spaces, "an" before a vowel and a capital at the start."""
     text = " ".join(text.split()).replace(" ,", ",")
     text = re.sub(r"\ba (?=[aeiou])", "an ", text)  # no listed word sounds other than it is spelled
-    return text[0].upper() + text[1:] + ".?"[labels["question"]]
+    return text[0].upper() + text[1:]
 
 
 def _fill(rng: random.Random, slot: str, labels: dict[str, int]) -> str:
     if slot not in _SLOTS:
         return choose(rng, neutral.FILLERS[slot])
-    # The number of words is drawn before the label is looked at, so length says nothing about it.
-    return choose(rng, choose(rng, _by_length(slot))[labels[_SLOTS[slot][0]]])
+    feature, off, on = _SLOTS[slot]
+    return matched(rng, off, on, labels[feature])
+
+
+def matched(rng: random.Random, off: tuple[str, ...], on: tuple[str, ...], label: int) -> str:
+    """The number of words is drawn before the label is looked at, so length says nothing about it."""
+    return choose(rng, choose(rng, _by_length(off, on))[label])
 
 
 @cache
-def _by_length(slot: str) -> list[tuple[list[str], list[str]]]:
+def _by_length(off: tuple[str, ...], on: tuple[str, ...]) -> list[tuple[list[str], list[str]]]:
     """Pairs of (words for 0, words for 1) of equal word count, each as often as the lists make it natural."""
-    _, off, on = _SLOTS[slot]
     pairs = {
         gaps: ([word for word in off if word.count(" ") == gaps], [w for w in on if w.count(" ") == gaps])
         for gaps in (0, 1)
