@@ -46,6 +46,7 @@ def in_order(data, field="numbers"):
         (cycle("1,234", "2,000.5"), cycle(1234, 2000.5)),
         (cycle("1.234", "2.000,5"), cycle(1234, 2000.5)),
         (cycle("1\u00a0234,5", "+,5", "1,5E-1"), cycle(1234.5, 0.5, 0.15)),
+        (cycle("-$1.50", "$2.25"), cycle(-1.5, 2.25)),
         (cycle("12.5%", "50 %"), cycle(0.125, 0.5)),
     ],
 )
@@ -133,6 +134,7 @@ def test_a_target_is_stratified_on_its_quantiles():
         (slip(RATING, "1,234"), 7, "a decimal mark or a thousands separator"),
         ([f"1,{i:03}" for i in N], 2, "a decimal mark or a thousands separator"),
         (cycle("950", "1.234"), 3, "a decimal mark or a thousands separator"),
+        (slip(cycle("$1.50", "$2.25"), "2.25 €"), 7, "as other rows are"),
         (2.5, 2, "value of every row|one value"),
     ],
 )
@@ -152,6 +154,12 @@ def test_a_word_among_whole_numbers():
     with pytest.raises(ManifoldError, match="row 6, column 'stars': 'five' is not a finite number"):
         load_data(frame, targets=["stars"])
     assert "stars:4+" in load_data(BASE.assign(stars=cycle(1, 2, 3, "4+")), targets=["stars"]).label_names
+
+
+def test_a_target_with_signs_is_categories_only_if_its_values_recur():
+    for values, count in (200, 1), (4, 5):
+        data = load_data(BASE.assign(price=[f"1 {i % values:03},5 €" for i in N]), targets=["price"])
+        assert len(data.label_names) == count and data.train.numbers.min() == 1000.5
 
 
 def test_all_splits_need_the_column(tmp_path):

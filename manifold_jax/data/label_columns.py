@@ -7,7 +7,7 @@ import numpy as np
 from manifold_jax.data import bookkeeping, values
 from manifold_jax.data.column import FILL, LEAVE_OUT, Column
 from manifold_jax.data.limits import check_size
-from manifold_jax.data.number_columns import numeric, read_numbers
+from manifold_jax.data.number_columns import is_real, numeric, read_numbers
 from manifold_jax.data.request import Request
 from manifold_jax.data.table import Sheet, check_filled
 from manifold_jax.data.usage import NOT_CHOSEN, Labels, describe_unused
@@ -21,7 +21,7 @@ def from_columns(tables: Sequence[Sheet], request: Request) -> Labels:
     columns = {name: Column(name, tables) for name in headers}
     reasons = {name: reason for name, column in columns.items() if (reason := bookkeeping.reason(column))}
     numbers, named = numeric(columns, reasons, request), values.owners(request.named, columns)
-    real = {name for name in numbers if not columns[name].readable or (name in reasons and name not in named)}
+    real = {name for name in numbers if is_real(columns[name], request) or (name in reasons and name not in named)}
     for name in named:
         reason = reasons.pop(name, None)
         if name not in real or values.key(name) not in map(values.key, request.named):

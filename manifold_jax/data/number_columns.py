@@ -21,11 +21,22 @@ def numeric(columns: Mapping[str, Column], reasons: Mapping[str, str], request: 
     ]
 
 
+def is_real(column: Column, request: Request) -> bool:
+    """Whether a numeric column is not categories too. A target like "$1 200" is, only if its values recur."""
+    target = values.key(column.name) in _keys(request.targets)
+    worded = target and 5 * len(column.counts) > column.counts.total() and any(map(values.is_name, column.counts))
+    return not column.readable or (worded and not Numbers(column).fault)
+
+
+def _keys(names: Sequence[str] | None) -> set[str]:
+    return set() if names is None else {values.key(str(name)) for name in names}
+
+
 def read_numbers(
     tables: Sequence[Sheet], columns: Sequence[Column], labels: Collection[str], request: Request
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """The usable columns, and why each other is not. Those in `labels` are categories too, and can do without."""
-    named, targets = (set(map(values.key, map(str, names))) for names in (request.named, request.targets or ()))
+    named, targets = _keys(request.named), _keys(request.targets)
     arrays, faults = {}, {}
     for column in columns:
         name, numbers = column.name, Numbers(column)

@@ -13,7 +13,8 @@ from manifold_jax.data import values
 from manifold_jax.data.column import CLASS_IDS, Column, check_labelled
 from manifold_jax.data.table import Sheet, check_filled
 
-_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
+_CURRENCIES = "$€£¥"
+_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '", _CURRENCIES)
 _SYNTAX = {  # by decimal mark
     mark: re.compile(
         rf"""(?P<sign>[-+]?)(?=[{mark}]?\d)
@@ -37,7 +38,7 @@ class Fault(NamedTuple):
 
 def number(word: str, mark: str) -> float | None:
     """The finite number that a cell spells with this decimal mark. 50% is 0.5, as in a spreadsheet."""
-    if not (match := _SYNTAX[mark].fullmatch(word.translate(_SIGNS))):
+    if not (match := _SYNTAX[mark].fullmatch(word.translate(_SIGNS).strip())):
         return None
     whole = match["whole"].replace(match["gap"] or " ", "")
     value = float(f"{match['sign']}{whole}.{match['part'] or ''}{match['power'] or ''}")
@@ -81,6 +82,9 @@ class Numbers:
                 return Fault(wrong, "does not have the decimal mark of the other rows", _PLAIN)
             wrong = {word for word in wrong if _either(word) is None}
             return Fault(wrong, "is not a finite number", "Write a plain number, such as -2.5, or delete the row.")
+        if len(used := [sign for sign in _CURRENCIES if sign in "".join(self.found)]) > 1:
+            other = {word for word in self.found if used[1] in word}
+            return Fault(other, f"is not in {used[0]}, as other rows are", "Convert the column to one currency.")
         if doubtful := self._doubtful():
             return Fault(doubtful, "could have a decimal mark or a thousands separator", _SETTLE)
         if len(set(self.found.values())) == 1:
