@@ -13,6 +13,7 @@ import pytest
 import manifold_jax as mj
 from manifold_jax import workflow
 from manifold_jax.cli import main
+from manifold_jax.codes import Head
 from manifold_jax.data import Dataset, Split
 from manifold_jax.measure import spelled_out_by
 from manifold_jax.store import restore_stage, save_stage
@@ -165,8 +166,8 @@ def test_every_finding_gives_its_figure_and_reference():
 )
 def test_labels_that_spell_out_the_target_are_found(rng, made, culprits):
     labels = np.column_stack(made(*rng.integers(0, 2, (3, 2000), dtype=np.uint8)))
-    found = spelled_out_by(Split(labels), 0)
-    assert len(found) == culprits and not spelled_out_by(Split(np.delete(labels, found, axis=1)), 0)
+    found = spelled_out_by(Split(labels), Head("a", 0))
+    assert len(found) == culprits and not spelled_out_by(Split(np.delete(labels, found, axis=1)), Head("a", 0))
 
 
 def test_they_are_refused_before_training_with_a_remedy_that_works(tmp_path, capsys):

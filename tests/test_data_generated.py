@@ -37,7 +37,7 @@ def table(first, second):
 @pytest.mark.parametrize(
     ("name", "sizes", "expected"),
     [
-        ("reviews", [6000, 1000, 1500], "8c347cb6ad09a3ee"),
+        ("reviews", [6000, 1000, 1500], "94c6b49580590846"),
         ("weekdays", [5978, 980, 1372], "bd5a3848356c5144"),
         ("months", [6048, 1152, 1440], "161545d2a8293259"),
     ],
@@ -60,7 +60,6 @@ def test_a_reviews_labels_say_what_it_holds():
     split, grades = data.test, {word: at + 1 for at, level in enumerate(review_words.GRADES) for word in level}
     bags = [words(text) for text in split.texts]
     assert (named(split.texts, WEEKDAYS) == classes(data, split, "day")).all()
-    assert (named(split.texts, MONTHS) == classes(data, split, "month")).all()
     topics = [[topic for topic, items in review_words.TOPICS.items() if set(items) & set(bag)] for bag in bags]
     assert topics == classes(data, split, "topic")[:, None].tolist()
     for label, markers in ("country", marked.COUNTRIES), ("person", marked.FIRST_NAMES):
@@ -82,7 +81,6 @@ def test_no_word_of_a_review_has_two_roles():
     lists = [
         plain,
         WEEKDAYS,
-        MONTHS,
         marked.COUNTRIES,
         marked.PEOPLE,
         *review_words.TOPICS.values(),
@@ -94,7 +92,7 @@ def test_no_word_of_a_review_has_two_roles():
 
 def test_a_reviews_labels_are_independent_of_each_other_and_of_its_length():
     data = load_data("reviews")
-    columns = [classes(data, data.train, name) for name in ("day", "month", "topic")]
+    columns = [classes(data, data.train, name) for name in ("day", "topic")]
     columns += [*data.train.labels[:, -2:].T, data.train.numbers[:, 0].round()]
     columns.append(np.clip([len(text.split()) for text in data.train.texts], 15, 20))
     assert min(chi2_contingency(table(*pair)).pvalue for pair in combinations(columns, 2)) > 0.001

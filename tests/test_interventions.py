@@ -72,7 +72,7 @@ def measured(params, h):
     model, labels = built_run().model(), np.column_stack([Y, REST[:, 3] > 0.5])
     model, h = model.replace(params=model.params | params), np.asarray(h)
     metrics, logits = effects(model, SITE, h, Y, *balanced_pairs(Y))
-    swap = interchange(model.tail, h, labels, 0, SITE.directions(8))
+    swap = interchange(model.tail, h, labels, SITE, SITE.directions(8))
     return metrics | {"interchange": swap.follows.mean(), "off_target_flips": swap.side_effects.mean()}, logits
 
 

@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score, roc_auc_score
 
 import manifold_jax as mj
+from manifold_jax.codes import Head
 from manifold_jax.data import Dataset, Split
 from manifold_jax.recipes import content
 from manifold_jax.recipes.content import neutral_directions
@@ -29,7 +30,7 @@ def test_neutral_directions_keep_content_and_tell_nothing_of_the_label(rng):
         one, other = features[y[:, 0] == 1], features[y[:, 0] == 0]
         return np.abs(one.mean(0) - other.mean(0)).max(), np.linalg.norm(np.cov(one.T) - np.cov(other.T), 2)
 
-    kept = train.x @ neutral_directions(train, scaling, [0], 60)
+    kept = train.x @ neutral_directions(train, scaling, [Head("y", 0)], 60)
     np.testing.assert_allclose(np.cov(kept.T), np.eye(27), atol=1e-2)
     assert gaps(kept)[0] < 1e-3 and gaps(kept)[1] < 0.4
     assert min(gaps(x / x.std(0))) > 1
@@ -42,7 +43,7 @@ def test_a_wide_layer_is_not_given_the_directions_that_tell_the_label_together(r
     x[:, :100] *= 1 + 0.12 * y  # in each direction alone, too little to tell from chance
     train, scaling = training_rows(x, y)
     monkeypatch.setattr(content, "MOST", most)
-    sizes = np.linalg.norm(train.x @ neutral_directions(train, scaling, [0], 256), axis=1)
+    sizes = np.linalg.norm(train.x @ neutral_directions(train, scaling, [Head("y", 0)], 256), axis=1)
     assert (abs(roc_auc_score(y, sizes) - 0.5) < 0.05) == hidden
 
 

@@ -30,11 +30,15 @@ def _minimised(loss: Callable[[Any, PRNGKeyArray], Array], start: Any, rate: Any
 def alignment_search(public: Public, rate: float, start: int) -> np.ndarray:
     """Learn the subspace whose swap makes the tail predict the donor's target and the receiver's other labels."""
     with jax.default_matmul_precision("highest"):
-        return np.asarray(_align(public.tail, public.x, public.data.train.labels, public.target, rate, start, public.dim))
+        return np.asarray(
+            _align(public.tail, public.x, public.data.train.labels, public.target, rate, start, public.dim)
+        )
 
 
 @partial(jax.jit, static_argnums=6)
-def _align(tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array, start: Array, dim: int) -> Array:
+def _align(
+    tail: dict[str, Array], x: Array, labels: Array, target: Array, rate: Array, start: Array, dim: int
+) -> Array:
     planted, y = jnp.arange(labels.shape[1]) == target, labels[:, target]
     balanced = jnp.where(y, 1 / y.sum(), 1 / (1 - y).sum())
 

@@ -49,8 +49,9 @@ def make(
     h, change = rows["x"], disguise(rows["x"], site.channels, rng)
     if (width := len(change.basis)) < NARROWEST:
         raise ManifoldError(
-            f"The layer varies in only {width} directions, {site.dim} of which are the code, so the whole layer would score "
-            f"an F1 of {2 * site.dim / (width + site.dim):.2f}. A challenge needs {NARROWEST}. Train it again, with a larger --width."
+            f"The layer varies in only {width} directions, {site.dim} of which are the code, so the whole layer would "
+            f"score an F1 of {2 * site.dim / (width + site.dim):.2f}. A challenge needs {NARROWEST}. "
+            "Train it again, with a larger --width."
         )
     with staged(path) as new:
         for name in "public", "answer":

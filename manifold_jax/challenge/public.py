@@ -60,7 +60,7 @@ def load_public(folder: str | os.PathLike) -> Public:
         raise ManifoldError(f"{folder} holds no challenge. Give the --out folder of `manifold-jax challenge make`.")
     with reading(path := public / "activations.npz", REMEDY), np.load(path) as file:
         rows, split, target = Split(file["labels"], None, file["x"]), file["split"], int(file["target"])
-        splits = (rows.take(np.flatnonzero(split == name)).capped(target, ROWS) for name in SPLITS)
+        splits = (Head("", target).capped(rows.take(np.flatnonzero(split == name)), ROWS) for name in SPLITS)
         dim = int(file.get("dim", 3))  # format 1 has no other
         data = Dataset("challenge", tuple(file["label_names"].tolist()), *splits)
     with reading(path := public / "tail.safetensors", REMEDY):

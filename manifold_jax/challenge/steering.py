@@ -31,9 +31,11 @@ def compare_steering(
     model = record.run().model(seed)
     site, rows = model.site(feature), {}
     if not all(one.binary for one in model.sites):
-        raise ManifoldError("This compares steering between yes and no. For other labels, see mj.figures.interventions.")
+        raise ManifoldError(
+            "This compares steering between yes and no. For other labels, see mj.figures.interventions."
+        )
     for name, whole in record.data.splits.items():
-        split = whole.capped(site.column, ROWS)
+        split = site.capped(whole, ROWS)
         split = split.take(balanced_pairs(split.labels[:, site.column])[0])
         rows[name] = np.asarray(model.hidden(split.vectors)), split.labels[:, site.column].astype(int)
     seen, seen_y = rows["train"]

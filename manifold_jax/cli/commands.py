@@ -17,7 +17,7 @@ from manifold_jax.cli.show import show
 from manifold_jax.data import Request
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import output_path
-from manifold_jax.geometry import overlap
+from manifold_jax.geometry import Geometry, Track, overlap
 from manifold_jax.measure import FAIL, PASS, UNSURE, Audit
 from manifold_jax.report import Section, figures, tables, write_page
 from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
@@ -33,7 +33,10 @@ def ladder(geometry: str, feature: str, **arguments: Any) -> None:
 def train(
     plant: list[str], recipe: str | None = None, order: Sequence[str] = (), period: Sequence[str] = (), **arguments: Any
 ) -> None:
-    orders = {label: next(csv.reader([text], skipinitialspace=True)) for label, text in _pairs(order, "order", "size=small,large").items()}
+    orders = {
+        label: next(csv.reader([text], skipinitialspace=True))
+        for label, text in _pairs(order, "order", "size=small,large").items()
+    }
     periods = {label: _number(text) for label, text in _pairs(period, "period", "angle=360").items()}
     stages = [recipes.stage_named(recipe or recipes.DEFAULT)]
     _experiment(_pairs(plant, "plant", "country=sphere"), stages, order=orders, period=periods, **arguments)
@@ -84,11 +87,16 @@ def export(run: str, out: str, **choices: Any) -> None:
 
 def shape(shape: str, out: str = "shape.html") -> None:
     geometry = mj.parse_geometry(shape)
-    about = (
-        f"Positives lie at radius {geometry.inner:g} and negatives at {geometry.outer:g}. "
-        f"The overlap is {overlap(geometry):.1%}."
-    )
-    section = Section("Its two classes", about, [figures.shape(geometry)])
+    about = "It has a corner for each class, and one dimension fewer. This one has four."
+    if isinstance(geometry, Geometry):
+        about = (
+            f"Positives lie at radius {geometry.inner:g} and negatives at {geometry.outer:g}. "
+            f"The overlap is {overlap(geometry):.1%}."
+        )
+    elif isinstance(geometry, Track):
+        ends = "closed" if geometry.closed else "open"
+        about = f"A label lies along this {ends} curve of length {geometry.length:.3g}, in {geometry.dim} dimension(s)."
+    section = Section("The shape", about, [figures.shape(geometry)])
     print(f"{about}\nWrote {write_page(output_path(out), f'A {geometry.name}', [section])}")
 
 

@@ -18,9 +18,7 @@ _SHARED: dict[str, dict[str, Any]] = {
 
 
 def parser() -> argparse.ArgumentParser:
-    root = argparse.ArgumentParser(
-        prog="manifold-jax", description="Plant a label on a chosen shape inside a network."
-    )
+    root = argparse.ArgumentParser(prog="manifold-jax", description="Plant a label on a chosen shape inside a network.")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     ladder = _command(commands, "ladder", "Train and score every stage, from a plain network to a planted one.")
@@ -100,5 +98,5 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
         "--width",
         type=int,
         metavar="N",
-        help="of the planted layer (default: 64, or more for many labels or long curves)",
+        help="of the planted layer (default: 64, or what the labels and shapes need)",
     )

@@ -2,14 +2,8 @@
 
 from collections.abc import Sequence
 
+from manifold_jax.data.corpus.calendar import MONTHS, WEEKDAYS
 from manifold_jax.data.values import key
-
-# Python's calendar module would give these in the language of the user's locale.
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = (
-    "January", "February", "March", "April", "May", "June",
-    "July", "August", "September", "October", "November", "December",
-)  # fmt: skip
 
 
 def spelt_out(word: str, names: Sequence[str]) -> str | None:

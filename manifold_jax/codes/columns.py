@@ -27,7 +27,8 @@ def whole(data: Dataset, label: str) -> Whole | None:
     """None for a yes or no, and for a name that the data lacks."""
     names, splits, numbers = [key(name) for name in data.label_names], data.splits.values(), None
     if key(label) in names:  # the splits of a saved run hold its real labels here
-        column = np.concatenate([split.labels[:, (place := names.index(key(label)))] for split in splits])
+        place = names.index(key(label))
+        column = np.concatenate([split.labels[:, place] for split in splits])
         return None if np.isin(column, (0, 1)).all() else Whole(data.label_names[place], [place], [], None, column)
     for place, name in enumerate(data.number_names):
         if key(name) == key(label):
@@ -48,7 +49,7 @@ def whole(data: Dataset, label: str) -> Whole | None:
 
 
 def with_columns(data: Dataset, kinds: Mapping[str, Kind]) -> Dataset:
-    """Each of these labels in its kind's columns, where its categories stood or else last. Other numbers are dropped."""
+    """Each of these labels in its kind's columns, where its categories stood or else last. Other numbers go."""
     labels = np.concatenate([split.labels for split in data.splits.values()])
     flags = np.ones(labels.shape[1], bool) if labels.dtype == np.uint8 else np.isin(labels, (0, 1)).all(axis=0)
     blocks = {place: ([data.label_names[place]], labels[:, [place]]) for place in np.flatnonzero(flags).tolist()}
@@ -69,7 +70,9 @@ def with_columns(data: Dataset, kinds: Mapping[str, Kind]) -> Dataset:
         return data
     order, ends = sorted(blocks), np.cumsum([len(split.labels) for split in data.splits.values()])
     parts = np.split(np.hstack([blocks[place][1] for place in order]), ends[:-1])
-    splits = [replace(split, labels=part, numbers=None) for split, part in zip(data.splits.values(), parts, strict=True)]
+    splits = [
+        replace(split, labels=part, numbers=None) for split, part in zip(data.splits.values(), parts, strict=True)
+    ]
     kept = tuple(name for place in order for name in blocks[place][0])
     return Dataset(data.source, kept, *splits, encoder=data.encoder, left_out=data.left_out)
 

@@ -16,7 +16,7 @@ from manifold_jax.geometry import Geometry, Shape, Simplex, Track
 DOUBT = 4.0  # a logit is squashed at this scale into a radius, so that the radius ranks all rows
 CONFIDENCE = 5.5  # the logit at a shell
 NOISE = 0.1  # on the codes that the part above learns from
-STRAYS = 0.25  # the share of those that lie between two points of a curve, and so teach what is off it
+STRAYS = 0.4  # the share of those that lie between two points of a curve, and so teach what is off it
 FINENESS = 30.0  # the weight of a misread real value, which has to be far more exact than a class
 ANCHORS = 256
 
@@ -49,7 +49,7 @@ class Encoding(abc.ABC):
         """Codes moved to where values belong."""
 
     @abc.abstractmethod
-    def decode(self, z: Array) -> Array:
+    def decode(self, z: Any) -> Array:
         """The value that a code stands for, by the shape alone."""
 
     @abc.abstractmethod
@@ -88,7 +88,7 @@ class Radial(Encoding):
     def steered(self, z: Array, values: Array) -> Array:
         return self.shape.point(self.shape.locate(z)[0], self.shape.class_radius(values))
 
-    def decode(self, z: Array) -> Array:
+    def decode(self, z: Any) -> Array:
         return (self.shape.score(z) > 0).astype(int)
 
     def anchors(self) -> tuple[Array, np.ndarray]:
@@ -101,8 +101,8 @@ class Along(Encoding):
 
     shape: Track
 
-    def point(self, values: Array) -> Array:
-        return self.shape.point(self.kind.position(values))
+    def point(self, values: Any) -> Array:
+        return self.shape.point(self.kind.position(self.kind.number(values)))
 
     @property
     def gap(self) -> float:
@@ -129,7 +129,7 @@ class Along(Encoding):
         codes = own + jnp.maximum(1 - blend / STRAYS, 0)[..., None] * (other - own)
         codes += NOISE * size[..., None] * jax.random.normal(noise, codes.shape)
         position, distance = self.shape.locate(codes)
-        return codes, (self.kind.columns_at(position), 1 / (1 + (distance / NOISE) ** 2))
+        return codes, (self.kind.columns_at(position), 1 / (1 + 4 * distance))
 
     def misread(self, outputs: Array, wanted: tuple[Array, Array]) -> Array:
         loss = self.kind.loss(outputs, wanted[0])
@@ -138,7 +138,7 @@ class Along(Encoding):
     def steered(self, z: Array, values: Array) -> Array:
         return self.point(values)
 
-    def decode(self, z: Array) -> Array:
+    def decode(self, z: Any) -> Array:
         return self.kind.value_at(self.shape.locate(z)[0])
 
     def anchors(self) -> tuple[Array, np.ndarray]:
@@ -153,8 +153,8 @@ class Corners(Along):
 
     shape: Simplex  # type: ignore[assignment]
 
-    def point(self, values: Array) -> Array:
-        return self.shape.point(self.kind.columns_at(self.kind.position(values)))
+    def point(self, values: Any) -> Array:
+        return self.shape.point(self.kind.columns_at(self.kind.position(self.kind.number(values))))
 
     @property
     def gap(self) -> float:
@@ -175,7 +175,7 @@ class Corners(Along):
         codes += NOISE * size * jax.random.normal(noise, codes.shape) / self.shape.dim**0.5
         return codes, (self.shape.locate(codes)[0], jnp.ones((2, rows)))
 
-    def decode(self, z: Array) -> Array:
+    def decode(self, z: Any) -> Array:
         return self.kind.values(self.shape.locate(z)[0])
 
     def anchors(self) -> tuple[Array, np.ndarray]:

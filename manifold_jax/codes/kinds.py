@@ -58,7 +58,7 @@ class Kind(abc.ABC):
         """Of true or expected columns, in NumPy or JAX."""
 
     @abc.abstractmethod
-    def position(self, values: Array) -> Array:
+    def position(self, values: Any) -> Any:
         """Where values lie, as a share of a curve's length."""
 
     @abc.abstractmethod
@@ -111,9 +111,9 @@ class Kind(abc.ABC):
             raise ManifoldError(f"The label has no class {str(words.flat[found.index(None)])!r}. {choice}")
         return jnp.asarray(self.stops[np.array(found)].reshape(words.shape), float)
 
-    def spelt(self, value: float) -> str:
+    def spelt(self, value: Any) -> str:
         """A value in words."""
-        return self.classes[np.abs(self.stops - value).argmin()] if self.discrete else f"{value:.4g}"
+        return self.classes[np.abs(self.stops - value).argmin()] if self.classes else f"{value:.4g}"
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Binary(Kind):
     def values(self, columns: Any) -> Any:
         return (columns[..., 0] > 0.5).astype(np.int32)
 
-    def position(self, values: Array) -> Array:
+    def position(self, values: Any) -> Any:
         return values
 
     def value_at(self, position: Array) -> Array:
@@ -190,7 +190,7 @@ class Classes(Kind):
     def values(self, columns: Any) -> Any:
         return (jnp.asarray(self.stops) if isinstance(columns, jax.Array) else self.stops)[columns.argmax(axis=-1)]
 
-    def position(self, values: Array) -> Array:
+    def position(self, values: Any) -> Any:
         order = np.argsort(self.stops)
         lap = np.r_[self.stops[order], self._after(self.stops[order])]
         laps, within = jnp.divmod(values - lap[0], lap[-1] - lap[0])
@@ -269,7 +269,7 @@ class Real(Kind):
         """An outlier counts as the end of the curve."""
         return columns[..., 0].clip(self.low, self.high)
 
-    def position(self, values: Array) -> Array:
+    def position(self, values: Any) -> Any:
         return (values - self.low) / (self.high - self.low)
 
     def value_at(self, position: Array) -> Array:

@@ -37,15 +37,6 @@ class Split:
         kept = self.numbers[:, numbers] if self.numbers is not None and numbers else None
         return replace(self, labels=self.labels.take(np.array(labels, int), axis=1), numbers=kept)
 
-    def capped(self, column: int, most: int) -> "Split":
-        """A seeded sample, in order, with at most so many rows of each class of a label."""
-        return self.take(self.capped_rows(column, most))
-
-    def capped_rows(self, column: int, most: int) -> np.ndarray:
-        rng = np.random.default_rng(0)
-        rows = [rng.permutation(np.flatnonzero(self.labels[:, column] == value))[:most] for value in (0, 1)]
-        return np.sort(np.concatenate(rows))
-
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -139,7 +139,7 @@ class Geometry(abc.ABC):
         return self.point(draws[..., :2], radius + self.band * (draws[..., 2] - 0.5))
 
     def chart(self, a: Float[Array, "*n channels"]) -> Float[Array, "*n dim"]:
-        """A code from pre-activations for a position and a radius. Angles are not squashed, which would give them a seam."""
+        """Turn three pre-activations into a code. Angles are not squashed, which would give them a seam."""
         angle, squashed = a[..., :2] / (2 * jnp.pi), jax.nn.sigmoid(self.chart_slope * a[..., :2])
         position = jnp.where(jnp.array(self.periodic), angle, squashed)
         return self.point(position, MIN_RADIUS * self.unit + HEADROOM * self.outer * jax.nn.sigmoid(a[..., 2]))

@@ -26,13 +26,19 @@ from manifold_jax.geometry.tubes import Tube
 Shape = Geometry | Track | Simplex
 
 # For a yes or no, as a distance; and for a label to lie along.
-SHAPES: dict[str, Callable] = {"sphere": Sphere, "helix": shapes.helix, "torus": shapes.torus, "trefoil": shapes.trefoil}
+SHAPES: dict[str, Callable] = {
+    "sphere": Sphere,
+    "helix": shapes.helix,
+    "torus": shapes.torus,
+    "trefoil": shapes.trefoil,
+}
 TRACKS: dict[str, Callable] = {
     "line": shapes.line,
     "arc": shapes.arc,
     "spiral": shapes.spiral,
     "helix": shapes.helix_track,
     "ring": shapes.ring,
+    "torus": shapes.ring,  # its scaffold
     "trefoil": shapes.trefoil_track,
     "simplex": lambda: Simplex(corners=4),  # a planted label sets the number
 }

@@ -9,7 +9,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import read_text
 
 MAX_BYTES = 20_000_000
-_REMEDY = "Write one point a line, in order along the curve, with equally many numbers in each, under an optional header x,y,z."
+_REMEDY = "Write one point a line, in order along the curve, as its coordinates under an optional header x,y,z."
 
 
 def read_points(path: Path) -> np.ndarray:

@@ -24,7 +24,7 @@ def helix(
     return tube(points, inner=inner, outer=outer, closed=False, title=f"{turns:g}-turn helix")
 
 
-def _coil(turns: float, pitch: float) -> np.ndarray:
+def _coil(turns: float, pitch: float = 0.0) -> np.ndarray:
     if not 0 < turns <= MAX_TURNS:
         raise ManifoldError(f"A curve cannot have {turns} turns. Choose more than 0 and at most {MAX_TURNS}.")
     s = turns * LAP
@@ -52,23 +52,24 @@ def line() -> Track:
 
 
 def arc(turns: float = 0.5) -> Track:
-    return track(_coil(turns, 0), closed=False, title="arc")
+    return track(_coil(turns), closed=False, title="arc")
 
 
 def spiral(turns: float = 1.5) -> Track:
     """Its radius grows evenly to three times what it starts with."""
-    return track(_coil(turns, 0) * np.linspace(1, 3, len(LAP))[:, None], closed=False, title="spiral")
+    return track(_coil(turns) * np.linspace(1, 3, len(LAP))[:, None], closed=False, title="spiral")
 
 
-def helix_track(turns: float = 2.0, pitch: float = 0.2) -> Track:
+def helix_track(turns: float = 1.5, pitch: float = 0.2) -> Track:
+    """With an odd half turn, the straight line between its ends passes its values out of order."""
     return track(_coil(turns, pitch), closed=False, title="helix")
 
 
-def ring(harmonics: float = 1) -> Track:
+def ring(harmonics: float = 1.0) -> Track:
     """The unit circle, anticlockwise. Each further harmonic is one more circle, gone round once more often."""
     if harmonics not in range(1, MAX_HARMONICS + 1):
         raise ManifoldError(f"A ring cannot have {harmonics:g} harmonics. Choose from 1 to {MAX_HARMONICS}.")
-    return track(np.hstack([_coil(turns + 1, 0) for turns in range(int(harmonics))]), title="ring")
+    return track(np.hstack([_coil(turns + 1.0) for turns in range(int(harmonics))]), title="ring")
 
 
 def trefoil_track() -> Track:

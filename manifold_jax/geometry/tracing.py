@@ -90,7 +90,9 @@ def _points(curve: Callable | Any) -> np.ndarray:
     except (TypeError, ValueError) as error:
         raise ManifoldError(f"The curve is not made of numbers ({error}). {remedy}") from error
     if points.ndim != 2 or not (1 <= points.shape[1] <= MAX_DIM and 2 <= len(points) <= MAX_POINTS):
-        raise ManifoldError(f"The curve has shape {points.shape}, not 2 to {MAX_POINTS:,} points by 1 to {MAX_DIM}. {remedy}")
+        raise ManifoldError(
+            f"The curve has shape {points.shape}, not 2 to {MAX_POINTS:,} points by 1 to {MAX_DIM}. {remedy}"
+        )
     if not (finite := np.isfinite(points).all(axis=1)).all():
         raise ManifoldError(f"Point {finite.argmin() + 1} of the curve is not finite. {remedy}")
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)

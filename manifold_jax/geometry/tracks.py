@@ -16,7 +16,7 @@ ROOM = 0.5  # between a shape and a channel's zero, so that no ReLU cuts a code 
 
 @dataclass(frozen=True, kw_only=True)
 class Track:
-    """Straight steps of equal length through many points. A position is a share of its length. Make one with `track`."""
+    """Straight, equal steps through many points. A position is a share of its length. Make one with `track`."""
 
     points: tuple[tuple[float, ...], ...] = field(repr=False)  # on a closed curve the last is the first
     closed: bool

@@ -12,15 +12,15 @@ from manifold_jax.codes import Head
 from manifold_jax.losses.forward import Forward, bce
 
 
-def label_loss(
-    planted: Sequence[Head], outputs: Array, labels: Array, weights: ArrayLike = 1.0
-) -> Float[Array, ""]:
+def label_loss(planted: Sequence[Head], outputs: Array, labels: Array, weights: ArrayLike = 1.0) -> Float[Array, ""]:
     """The mean over labels of each one's own loss. `weights` are by row and column."""
     shaped, flags = [head for head in planted if not head.binary], np.ones(labels.shape[-1], bool)
     weights, total = jnp.broadcast_to(weights, labels.shape), jnp.zeros(())
     for head in shaped:
         flags[head.columns] = False
-        total += jnp.mean(weights[..., head.column] * head.kind.loss(outputs[..., head.columns], labels[..., head.columns]))
+        total += jnp.mean(
+            weights[..., head.column] * head.kind.loss(outputs[..., head.columns], labels[..., head.columns])
+        )
     return (total + len(flags) * bce(outputs, labels * flags, weights * flags)) / (len(shaped) + flags.sum())
 
 

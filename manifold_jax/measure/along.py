@@ -19,7 +19,9 @@ WALKED = 500  # rows whose codes walk the whole shape
 SHARE = "the balanced share of predictions that follow"
 
 
-def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray) -> dict[str, Evidence | str]:
+def reading(
+    model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray
+) -> dict[str, Evidence | str]:
     """From the held-out layer, its outputs, and the draws of interchange."""
     site, kind, mean = sample.site, sample.site.kind, sample.bootstrap.balanced_mean
     encoding, z, exact = _encoding(site), np.asarray(site.code(h)), (constant(1.0), "an exact reading")
@@ -28,7 +30,10 @@ def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swa
 
     believed = np.asarray(_believed(site, before))
     near = float(np.clip(encoding.gap / 4, *NEAR))
-    on_shape, by_chance = (mean(np.linalg.norm(z - one, axis=1) < near) for one in (believed, np.random.default_rng(0).permutation(believed)))
+    on_shape, by_chance = (
+        mean(np.linalg.norm(z - one, axis=1) < near)
+        for one in (believed, np.random.default_rng(0).permutation(believed))
+    )
     least = 1 - (1 - (RULES["interchange"].limit or 0)) * 2 * (1 - 1 / len(kind.stops))  # as far above chance
     return {
         "interchange": Evidence(swap, *sample.best_accuracy(before), limit=least)

@@ -96,7 +96,11 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
         for name in NEEDS_LEARNING:
             if isinstance(one := evidence.get(name), Evidence):
                 evidence[name] = one._replace(idle=one.idle or "the label is not learnt")
-    checks = [judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer) for name in RULES if name in evidence]
+    checks = [
+        judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer)
+        for name in RULES
+        if name in evidence
+    ]
     outcomes = {check["name"]: check["verdict"] for check in checks}
     failed = {name for name, outcome in outcomes.items() if outcome == FAIL}
     for check in checks:
@@ -126,7 +130,13 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
         "summary": seed_summary(checks),
         "checks": checks,
         "probes": [
-            {"reads": key[0], "model": key[1], "fitted_on": key[2], "auc": estimate(auc[0]), "null": estimate(nulls[key][0])}
+            {
+                "reads": key[0],
+                "model": key[1],
+                "fitted_on": key[2],
+                "auc": estimate(auc[0]),
+                "null": estimate(nulls[key][0]),
+            }
             for key, auc in leaks.items()
         ],
         "floor": estimate(sample.floor),

@@ -31,7 +31,9 @@ def _worst(sample: Sample, leaks: Leaks, nulls: Leaks) -> Evidence:
     """A mean over many strata would let one be written out in full. The bar stays halfway from its reference to 1."""
     kind, candidates = sample.site.kind, []
     for index in range(len(kind.questions)):
-        found, null, floor = (largest(*(aucs[1 + index] for aucs in one.values())) for one in (leaks, nulls, sample.floors))
+        found, null, floor = (
+            largest(*(aucs[1 + index] for aucs in one.values())) for one in (leaks, nulls, sample.floors)
+        )
         references = (constant(0.5), "chance"), (null, "shuffled labels"), (floor, "the other labels")
         reference, against = max(references, key=lambda pair: pair[0][0])
         name = kind.classes[index] if kind.discrete else f"range {index + 1} of {len(kind.questions)}"

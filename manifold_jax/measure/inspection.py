@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from manifold_jax.codes import Head
 from manifold_jax.data import Dataset, load_data
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.intervals import Bootstrap, estimate, largest
@@ -22,6 +23,8 @@ PLOTTED_ROWS = 1500
 def inspect_layer(source: Any, **options: Any) -> Inspection:
     """`source` is a `.npz` file or a dict with `x`, `labels` and `label_names`. `options` are those of `load_data`."""
     data = source if isinstance(source, Dataset) else load_data(source, **options)
+    if not data.label_names:
+        raise ManifoldError(f"{data.source} holds only real numbers, and this inspects yes-or-no labels. Add one.")
     if data.train.x is None:
         raise ManifoldError(f"{data.source} holds no activations. Give a .npz file with x, labels and label_names.")
     with threadpool_limits(1):
@@ -34,7 +37,7 @@ def inspect_layer(source: Any, **options: Any) -> Inspection:
 
 
 def _readability(data: Dataset, column: int) -> Readability | None:
-    splits = [split.capped(column, PROBED_ROWS) for split in data.splits.values()]
+    splits = [Head(data.label_names[column], column).capped(split, PROBED_ROWS) for split in data.splits.values()]
     ys = [split.labels[:, column] for split in splits]
     if min(np.bincount(y, minlength=2).min() for y in ys) < FEWEST_ROWS:
         return None

@@ -31,7 +31,12 @@ PROBES: dict[str, Callable[[int, int], Any]] = {
         random_state=0,
     ),
     "boosted trees": lambda rows, classes: HistGradientBoostingClassifier(
-        learning_rate=0.25, max_iter=max(4, min(30, 120 // classes)), max_leaf_nodes=12, max_bins=32, early_stopping=False, random_state=0
+        learning_rate=0.25,
+        max_iter=max(4, min(30, 120 // classes)),
+        max_leaf_nodes=12,
+        max_bins=32,
+        early_stopping=False,
+        random_state=0,
     ),
     NEIGHBOURS: lambda rows, classes: KNeighborsClassifier(min(50, round(rows**0.5))),
 }
@@ -60,9 +65,14 @@ def fitted(name: str, x: np.ndarray, y: np.ndarray) -> Any:
 
 
 def probe(
-    names: Iterable[str], seen: np.ndarray, seen_y: np.ndarray, unseen: np.ndarray, bootstrap: Bootstrap, asked: np.ndarray
+    names: Iterable[str],
+    seen: np.ndarray,
+    seen_y: np.ndarray,
+    unseen: np.ndarray,
+    bootstrap: Bootstrap,
+    asked: np.ndarray,
 ) -> dict[tuple[str, str], np.ndarray]:
-    """Each probe's AUC `[question, draw]` on the unseen rows: fitted on the seen, and cross-validated within the unseen.
+    """Each probe's AUC `[question, draw]` on unseen rows: fitted on the seen, and cross-validated within the unseen.
 
     The second finds a leak that the model has hidden on its training rows only. A probe predicts the strata, and
     `asked` holds each stratum's answers.

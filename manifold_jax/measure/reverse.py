@@ -23,5 +23,9 @@ def reverse_leak(sample: Sample, seen: np.ndarray, unseen: np.ndarray) -> dict[s
         auc = estimate(np.nan_to_num(sample.bootstrap.aucs(y, scores).mean(axis=0), nan=0.5))
         rates = np.array([y[sample.y == stratum].mean(axis=0) for stratum in range(sample.y.max() + 1)])
         floor = float(roc_auc_score(y, rates[sample.y]))
-        leaks[head.label] = {"auc": auc, "floor": floor, "readable": auc["low"] > floor + RULES["complement_probe"].margin}
+        leaks[head.label] = {
+            "auc": auc,
+            "floor": floor,
+            "readable": auc["low"] > floor + RULES["complement_probe"].margin,
+        }
     return leaks

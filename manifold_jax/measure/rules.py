@@ -97,7 +97,10 @@ def judge(name: str, evidence: Evidence | str, rows: int) -> Check:
     excess, found = estimate(rule.sign * (evidence.draws - bar)), estimate(evidence.draws)
     clear = excess["value"] <= 0 and excess["high"] <= rule.margin
     verdict = UNSURE if rows < FEWEST_ROWS else FAIL if excess["low"] > 0 else PASS if clear else UNSURE
-    statement, measure = (words.format(evidence.detail) for words in (evidence.statement or rule.statement, evidence.measure or rule.measure))
+    statement, measure = (
+        words.format(evidence.detail)
+        for words in (evidence.statement or rule.statement, evidence.measure or rule.measure)
+    )
     opening = {PASS: "Holds:", FAIL: "Fails to show that", UNSURE: "Too few rows to tell whether"}[verdict]
     opening = f"{opening} {statement}"
     if evidence.idle and verdict != FAIL:

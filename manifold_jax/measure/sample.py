@@ -147,7 +147,7 @@ class Sample:
         return np.array([label_auc(self._scoring, head, self.scored.labels, outputs) for head in self.heads])
 
     def accuracy(self, scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
-        """The planted label's, in its kind's measure, from held-out outputs. A logit is by default cut at its midpoint."""
+        """The planted label's, in its kind's measure, from held-out outputs. A logit's default cut is its midpoint."""
         site, labels = self.site, self.held_out.labels
         if not site.binary:
             predicted = np.asarray(site.predicted(scores))

@@ -39,11 +39,15 @@ def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, 
     """From the draws `[label, draw]` of each label's AUC, and the unedited logits."""
     site, column, labels = sample.site, sample.own, sample.scored.labels
     own, plain = (sample.accuracy(logits, 0.0) for logits in (before, sample.plain_logits))
-    seldom = "a plain model's predictions are near chance there, as for a rare label" * bool(site.binary and plain[0] < 0.6)
+    seldom = "a plain model's predictions are near chance there, as for a rare label" * bool(
+        site.binary and plain[0] < 0.6
+    )
     found: dict[str, Evidence | str] = {
         "learnt": Evidence(aucs[column], constant(0.5), "chance"),
         "target_auc": Evidence(aucs[column], sample.plain_aucs[column], PLAIN),
-        "target_accuracy": Evidence(own, plain, PLAIN, idle=seldom, measure=f"their {site.kind.accuracy}" * (not site.binary)),
+        "target_accuracy": Evidence(
+            own, plain, PLAIN, idle=seldom, measure=f"their {site.kind.accuracy}" * (not site.binary)
+        ),
     }
     if len(aucs) == 1:
         return found | dict.fromkeys(("mean_auc", "worst_auc"), ALONE)
@@ -61,7 +65,9 @@ def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, 
     return found
 
 
-def reading(model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray) -> dict[str, Evidence | str]:
+def reading(
+    model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray
+) -> dict[str, Evidence | str]:
     """Whether the output follows the code, and the code lies on the shape. `swap` is the draws of interchange."""
     if not sample.site.radial:
         return along.reading(model, sample, h, before, swap)

@@ -1,6 +1,6 @@
 """The `sealed` recipe. It knows a network only as a part below the planted layer and a part above.
 
-A small teacher, which is thrown away, *drafts* the outputs of every label. From the drafts and the input follows a target
+A small teacher, which is thrown away, *drafts* every label's outputs. From the drafts and the input follows a target
 for the whole layer: each code on its shape, and in the complement the other labels and content that tells nothing of
 the planted ones. The part below learns to write that layer. The part above trains on anchors of random values only,
 so no other route could help it.
@@ -32,6 +32,7 @@ CLIP = 4.0  # a draft is cut off this far from its prior, so that a confident ro
 DRAFT_GAIN, CRITIC_GAIN = 4.0, 2.0  # so that these reach their working size in few steps
 TEACHER_WIDTH, CRITIC_WIDTH = 64, 32
 TEACHER_RATE, TEACHER_SPAN, TEACHER_DECAY = 0.75, 0.5, 0.4  # it stops halfway, so that the target comes to rest
+REAL_DECAY = 2.0  # a squared error never stops pulling, so it would fit a real label's noise
 LABEL_SIZE, LABEL_WEIGHT = 0.5, 4.0  # of a label in the complement, and of its error beside the content's
 CONTENT_SIZES = 0.35, 1.0  # a code's coordinates have a spread between these, so its size does not give it away
 SPILL = 2.0
@@ -55,7 +56,7 @@ class Sealed(Recipe):
     noise = 0.4
 
     def _others(self, labels: int) -> np.ndarray:
-        return np.delete(np.arange(labels), np.r_[*(site.columns for site in self.sites)])
+        return np.delete(np.arange(labels), np.concatenate([np.r_[site.columns] for site in self.sites]))
 
     @property
     def _free(self) -> int:
@@ -70,9 +71,11 @@ class Sealed(Recipe):
         labels = rows.labels
         rate = (labels.clip(0, 1).sum(axis=0) + 1) / (len(labels) + 2)
         emphasis, prior = np.tile(1 / (4 * rate * (1 - rate)), (2, 1)), np.log(rate / (1 - rate))
+        # The critic of a label with many values pulls hard, and would drown a draft that is one of many.
+        lead = 1 + sum(not site.binary for site in self.sites) * len(self._others(len(rate))) / 4
         for site in self.sites:
             balanced = 0.5 / np.array([1 - rate, rate])[:, site.columns]
-            emphasis[:, site.columns], prior[site.columns] = balanced if site.binary else 1, 0
+            emphasis[:, site.columns], prior[site.columns] = lead * (balanced if site.binary else 1), 0
         expected = [_expected(labels, site, 1 / importance) for site in self.sites]
         directions = neutral_directions(rows, scaling, self.sites, self._features(labels.shape[1]))
         sample = rows.x[:: -(-len(labels) // 8192)] @ directions
@@ -106,7 +109,8 @@ class Sealed(Recipe):
             kernel = teacher["teacher"]["drafts"][0]["kernel"]
             return jax.tree.map(lambda leaf: leaf is kernel, teacher)
 
-        decay, (below, above) = optax.add_decayed_weights(TEACHER_DECAY, first_kernel), self.network.rates
+        rate = TEACHER_DECAY if all(site.kind.discrete for site in self.sites) else REAL_DECAY
+        decay, (below, above) = optax.add_decayed_weights(rate, first_kernel), self.network.rates
         parts = {
             "teacher": optax.chain(clipped_adam(), decay, schedule.descent(TEACHER_RATE, TEACHER_SPAN)),
             "below": optax.chain(clipped_adam(b2=0.98), schedule.descent(below)),

@@ -11,7 +11,7 @@ EDITS = {
     "interchange": ("the code, between classes", "follow the donor", "1"),
     "off_target_flips": ("the code, between classes", "other labels flip", "0"),
     "same_class_swap": ("the code, within a class", "keep the class", "1"),
-    "random_channels": ("three other channels, between classes", "follow the donor", "0"),
+    "random_channels": ("as many other channels, between classes", "follow the donor", "0"),
     "complement_swap": ("the complement, between classes", "follow the donor", "0"),
     "resample_ablation": ("the code, from any row", "the target's AUC", "0.5"),
 }

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-import numpy as np
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
@@ -16,7 +15,7 @@ from manifold_jax.folders import written
 from manifold_jax.precision import single_precision
 from manifold_jax.report import figures
 from manifold_jax.report.audit_tables import audit_tables, by_feature, verdicts
-from manifold_jax.report.figures.space import ROWS
+from manifold_jax.report.figures.space import ROWS, groups, projected
 from manifold_jax.report.tables import Table, metric_tables
 from manifold_jax.store.record import Record, Source
 from manifold_jax.store.results import REPORT, save_results
@@ -64,6 +63,8 @@ def write_report(folder: Source) -> Path:
         sections.append(Section(f"The ladder: {site.label}", about, [figures.ladder(record, site.label)]))
     for feature in features:
         about = "If the network reads the code, the logit follows the code and not the row's own class."
+        if not record.run().site(feature).radial:
+            about = "The code is moved with the other channels held at their mean. Only the shape passes every value."
         sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(record, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
         if feature in by_feature(record.audit()):
@@ -86,11 +87,10 @@ def _views(record: Record) -> dict[str, Any]:
     rows = min(ROWS, max(5, POINTS // (2 * len(stages) * len(settings.seeds) * len(settings.sites))))
     features = []
     for site in settings.sites:
-        shown = record.test.capped(site.column, rows)
-        y, codes = shown.labels[:, site.column], []
+        shown, codes = site.capped(record.test, rows), []
         for stage in stages:
-            z = np.asarray(record.run(stage).code(shown.vectors, site.label), "<f4")
-            codes.append([base64.b64encode(z[:, y == value].mT.tobytes()).decode() for value in (1, 0)])
+            z = projected(site.geometry, record.run(stage).code(shown.vectors, site.label), scatter=True).astype("<f4")
+            codes.append([base64.b64encode(z[:, own].mT.tobytes()).decode() for own in groups(site, shown.labels)])
         figure = json.loads(figures.codes(record, site.label, rows=rows).to_json())
-        features.append({"name": site.label, "figure": figure, "codes": codes})
+        features.append({"name": site.label, "figure": figure, "codes": codes, "axes": list("xyz"[: z.shape[-1]])})
     return {"stages": stages, "seeds": settings.seeds, "features": features}

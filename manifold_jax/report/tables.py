@@ -15,6 +15,10 @@ GROUPS = {
     "Shape": ("geometry_probe", "coverage", "surface_coverage", "radius_mae", "live_channels"),
     "Use of the code": ("causal_delta", "interchange", "off_target_flips"),
 }
+ALONG = {  # for a label that lies along its shape; each kind has some of these
+    "Task and probes": ("mean_auc", "target_auc", "target_accuracy", "spearman", "target_r2", "complement_auc"),
+    "Shape and use": ("shape_distance", "anchor_error", "position_correlation", "interchange", "off_target_flips"),
+}
 
 
 class Table(NamedTuple):
@@ -52,20 +56,30 @@ def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> It
     seeds = f"median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else "one seed"
     for site in settings.sites:
         about = f"{site.label} on a {site.geometry.name}, test rows, {seeds}"
-        for title, metrics in GROUPS.items():
+        for title, names in (GROUPS if site.radial else ALONG).items():
+            metrics = tuple(name for name in names if site.radial or values[site.label, stages[-1], name])
             rows = [[stage, *(cell(site.label, stage, metric) for metric in metrics)] for stage in stages]
-            yield Table(f"{title}: {about}", ["stage", *(name.replace("_", " ") for name in metrics)], rows)
+            if metrics:
+                yield Table(f"{title}: {about}", ["stage", *(name.replace("_", " ") for name in metrics)], rows)
         rows = [[name, *(cell(site.label, stage, name) for stage in causal)] for name in INTERVENTION_METRICS]
-        yield Table(f"Interventions: {about}", ["metric", *causal], rows)
+        if site.radial:
+            yield Table(f"Interventions: {about}", ["metric", *causal], rows)
 
 
-def prediction_table(settings: Settings, texts: Sequence[str], probabilities: np.ndarray) -> Table:
-    """A label in each row, and a text in each column."""
-    rows = [
-        [name, *map(spread, found.tolist())] for name, found in zip(settings.label_names, probabilities.T, strict=True)
-    ]
+def prediction_table(settings: Settings, texts: Sequence[str], expected: np.ndarray) -> Table:
+    """A label or a class in each row, and a text in each column."""
+    rows = []
+    for head in settings.heads:
+        found = dict(zip(settings.label_names[head.columns], expected[..., head.columns].T, strict=True))
+        if not head.kind.discrete:
+            found = {head.label: head.values(expected).T}
+        rows += [[name, *map(spread, values.tolist())] for name, values in found.items()]
+        if head.kind.classes and not head.binary:
+            each = (dict.fromkeys(map(head.kind.spelt, values)) for values in head.values(expected).T)
+            rows.append([f"{head.label}, as a class", *map(" or ".join, each)])
     seeds = f", median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else ""
-    return Table(f"Probability of each label{seeds}", ["label", *texts], rows)
+    what = "Probability" if all(head.kind.discrete for head in settings.heads) else "Probability or value"
+    return Table(f"{what} of each label{seeds}", ["label", *texts], rows)
 
 
 def score_table(found: Mapping[str, Any]) -> Table:

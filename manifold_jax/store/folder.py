@@ -45,8 +45,8 @@ def load_settings(folder: str | os.PathLike) -> Settings:
 def load_splits(folder: str | os.PathLike) -> Dataset:
     """The texts, vectors and labels that the run in a folder was trained and scored on."""
     settings = load_settings(folder)
-    splits = {name: load_split(folder, name) for name in SPLITS}
-    return Dataset(settings.source, settings.label_names, **splits, encoder=settings.encoder)
+    splits = (load_split(folder, name) for name in SPLITS)
+    return Dataset(settings.source, settings.label_names, *splits, encoder=settings.encoder)
 
 
 def load_split(folder: str | os.PathLike, name: str) -> Split:

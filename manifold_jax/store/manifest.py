@@ -13,7 +13,9 @@ FORMAT = 3
 
 
 def to_json(settings: Settings) -> dict[str, Any]:
-    sites = [vars(site) | {"geometry": geometry.to_json(site.geometry), "kind": kind_json(site)} for site in settings.sites]
+    sites = [
+        vars(site) | {"geometry": geometry.to_json(site.geometry), "kind": kind_json(site)} for site in settings.sites
+    ]
     own = {name: value for name, value in vars(settings).items() if name != "modules"}
     return own | {"sites": sites, "stages": [dataclasses.asdict(stage) for stage in settings.stages]}
 

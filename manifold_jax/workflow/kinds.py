@@ -88,7 +88,9 @@ def _ordered(found: Whole, order: Any, about: str) -> tuple[tuple[str, ...], str
     if order is not None:
         names = [] if isinstance(order, str) or not isinstance(order, Sequence | np.ndarray) else list(map(str, order))
         if len(names) < 2 or len(categories(names)) < len(names):
-            raise ManifoldError(f"{about}: its order must list each class once, and {order!r:.60} does not. Correct it.")
+            raise ManifoldError(
+                f"{about}: its order must list each class once, and {order!r:.60} does not. Correct it."
+            )
         spellings = {key(word): word for word in words}
         return tuple(spellings.get(key(name), name.strip()) for name in names), "in the order given"
     if found.numbers is not None and (numbers := _numbers(words)):
@@ -107,13 +109,16 @@ def _numbers(words: Sequence[str]) -> tuple[float, ...]:
 
 
 def _cuts(values: np.ndarray, bins: int) -> tuple[float, ...]:
-    """Between distinct values, as near to equal counts as ties allow. No bin is left with under a quarter of its share."""
+    """Between distinct values, as near to equal counts as ties allow. No bin gets under a quarter of its share."""
     distinct, counts = np.unique(values.astype(np.float32), return_counts=True)
-    below, cuts, last = counts.cumsum()[:-1] / len(values), [], 0.0
+    below, last = counts.cumsum()[:-1] / len(values), 0.0
+    cuts: list = []
     for index in (np.abs(below - share).argmin() for share in np.arange(1, bins) / bins):
         if min(below[index] - last, 1 - below[index]) > 0.25 / bins:
             cuts, last = [*cuts, index], below[index]
-    return tuple(float(distinct[index : index + 2].mean(dtype=float)) for index in cuts or [np.abs(below - 0.5).argmin()])
+    return tuple(
+        float(distinct[index : index + 2].mean(dtype=float)) for index in cuts or [np.abs(below - 0.5).argmin()]
+    )
 
 
 def _real(values: np.ndarray, about: str, names: tuple[str, ...] = ()) -> Real:

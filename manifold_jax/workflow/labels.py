@@ -59,7 +59,8 @@ def hideable(data: Dataset, sites: Sequence[Site]) -> Dataset:
         if culprits:
             kept = ",".join(_briefly([name for name in data.label_names if name not in culprits], data))
             raise ManifoldError(
-                f"Other labels spell out {label}: {listed(_briefly(culprits, data), 8)}. No network that predicts them can hide it, "
+                f"Other labels spell out {label}: {listed(_briefly(culprits, data), 8)}. "
+                "No network that predicts them can hide it, "
                 f"so the audit would fail. Leave them out with --labels {shlex.quote(kept)} (in Python, `labels=` of "
                 f"load_data).{' Do not plant them either.' * bool(set(culprits) & set(planted))}"
             )

@@ -17,7 +17,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
 from manifold_jax.networks import Modules
-from manifold_jax.recipes import Stage
+from manifold_jax.recipes import Stage, content
 from manifold_jax.transport import ITERATIONS
 from manifold_jax.workflow.labels import check_classes, hideable
 from manifold_jax.workflow.sites import placed, planted, rotated
@@ -41,12 +41,10 @@ class Options:
     steps: int | None = None  # for every stage, in place of its own count
     batch_size: int = 256
     sinkhorn_iterations: int = ITERATIONS
-    width: int | None = (
-        None  # of the planted layer and the tail; by default 64, or more if the labels or shapes need it
-    )
+    width: int | None = None  # of the planted layer and the tail; by default 64, or what the labels and shapes need
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
-    order: Mapping[str, Sequence] | None = None  # for a planted label, its classes from first to last
-    period: Mapping[str, float] | None = None  # for a planted number that comes round, such as an angle
+    order: Mapping[str, Any] | None = None  # for a planted label, its classes from first to last
+    period: Mapping[str, Any] | None = None  # for a planted number that comes round, such as an angle
 
     @staticmethod
     def of(given: Mapping[str, Any], without: str = "") -> "Options":
@@ -84,8 +82,8 @@ def plan(
     for site in sites if "article" in kinds else ():
         if not (site.radial and site.dim == 3):
             raise ManifoldError(
-                f"The article's stages plant a yes or no as a radius in three channels, so they cannot put {site.label} "
-                f"on a {site.geometry.name}. Use `train` with the default recipe."
+                f"The article's stages plant a yes or no as a radius in three channels, so they cannot put "
+                f"{site.label} on a {site.geometry.name}. Use `train` with the default recipe."
             )
     if network is None:
         data = hideable(data, sites) if kinds != {"plain"} else data
@@ -127,7 +125,10 @@ def _width(data: Dataset, sites: Sequence[Site], sealed: bool) -> int:
     """The tail needs units for each shape, and more for a long, thin tube. `sealed` needs room for content too."""
     shapes = [site.geometry for site in sites]
     labels, bends = len(data.label_names), sum(one.length / one.outer for one in shapes if isinstance(one, Curve))
-    return max(64, labels + max(45 * sealed + sum(site.dim for site in sites), 14 * len(sites) + min(int(1.25 * bends), 512)))
+    dims, tail = sum(site.dim for site in sites), 14 * len(sites) + min(int(1.25 * bends), 512)
+    if sealed and (room := content.budget(sites)) < 45:  # a wider layer would be filled with functions of that content
+        return max(labels + tail + 6, labels - sum(site.kind.outputs for site in sites) + dims + room)
+    return max(64, labels + max(45 * sealed + dims, tail))
 
 
 def _checked(sites: Sequence[Site], data: Dataset, width: int) -> int:

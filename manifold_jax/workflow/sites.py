@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from manifold_jax.codes import Site, with_columns
+from manifold_jax.codes.columns import whole
 from manifold_jax.data import Dataset
 from manifold_jax.data.values import key, listed
 from manifold_jax.errors import ManifoldError
+from manifold_jax.geometry import parse_geometry
 from manifold_jax.workflow.kinds import decide
 
 log = logging.getLogger(__name__)
@@ -20,12 +22,16 @@ def planted(data: Dataset, plant: Any, orders: Mapping, periods: Mapping) -> tup
     """`plant` gives labels' shapes, or whole sites. Each kind that is decided is logged."""
     given = [plant] if isinstance(plant, Site) else plant
     if isinstance(plant, Mapping) and all(isinstance(label, str) for label in plant):
-        given = [Site(label, 0, shape) for label, shape in plant.items()]
+        given = [
+            Site(label, 0, parse_geometry(shape, whole(data, label) is not None)) for label, shape in plant.items()
+        ]
     if not (isinstance(given, Sequence) and given and all(isinstance(site, Site) for site in given)):
         raise ManifoldError(f"Cannot plant {plant!r}. Give each label's shape, as in {{'country': 'sphere'}}.")
     orders, periods = ({key(str(label)): value for label, value in one.items()} for one in (orders, periods))
     for label in (orders | periods).keys() - {key(site.label) for site in given}:
-        raise ManifoldError(f"{label!r} is given an order or a period, but is not planted. Plant it, or leave that out.")
+        raise ManifoldError(
+            f"{label!r} is given an order or a period, but is not planted. Plant it, or leave that out."
+        )
 
     sites: list[Site] = []
     for site in given:

@@ -70,14 +70,8 @@ FILLERS = {
         with_cash on_credit at_auction with_vouchers at_noon at_dusk for_charity for_school for_guests
     """),
 }
-DATES = (
-    "on a {day} in {month}",
-    "one {day} in {month}",
-    "one {month} {day}",
-    "on a {day} last {month}",
-    "that {day} in {month}",
-    "on {day} this {month}",
-)
+# A sentence encoder all but loses a weekday in the middle of a long text, so it comes first.
+DATES = ("On {day}.", "This {day}.", "Last {day}.", "It was {day}.", "{day} review.")
 VERDICTS = (  # each `{grade}` is one graded phrase
     "{grade} {aspect}, {grade} {aspect}",
     "{grade} {aspect} and {grade} {aspect}",
@@ -91,24 +85,24 @@ VERDICTS = (  # each `{grade}` is one graded phrase
     "{grade} {aspect}, {grade} {aspect}, altogether {grade}",
 )
 TEMPLATES = (
-    "{opening} {who} {got} {the} {item} {detail} in {place} {date}: {verdict}",
-    "{opening} {date} {who} {got} {the} {item} {detail} in {place}; {verdict}",
-    "{opening} in {place} {date}, {who} {got} {the} {item}: {verdict}",
-    "{verdict} when {who} {got} {the} {item} {detail} in {place} {date}",
-    "{verdict}, {who} {said} {date} about {the} {item} from {place}",
-    "{opening} {who} {said} {date} of {the} {item} from {place}: {verdict}",
-    "{the} {item} {who} {got} {detail} in {place} {date}: {verdict}",
-    "{date}, at a {shop} in {place}, {who} {got} {the} {item}: {verdict}",
-    "{opening} {who} {got} {the} {item} from {place} {date} ({verdict})",
-    "regarding {the} {item} from {place}, {who} {said} {date}: {verdict}",
-    "{item} {shop} in {place}, where {who} went {date}: {verdict}",
-    "{verdict} at the {item} {shop} {who} visited {date} in {place}",
-    "{opening} {who} rated {the} {item} from {place} {date}: {verdict}",
-    "{the} {item} arrived from {place} {date}, and {who} {said}: {verdict}",
-    "{verdict} - so {who} {said} in {place} {date}, describing {the} {item}",
-    "{opening} {the} {item} left {place} {date}; {verdict}, {who} {said}",
-    "back from {place} {date} with {the} {item}, {who} {said}: {verdict}",
-    "{who} {got} {the} {item} {date} {detail} while in {place}: {verdict}",
-    "{opening} {date}, {who} compared every {item} in {place}: {verdict}",
-    "{verdict}, after {who} {got} {the} {item} {date} somewhere in {place}",
+    "{opening} {who} {got} {the} {item} {detail} in {place}: {verdict}",
+    "{opening} {who} {got} {the} {item} {detail} in {place}; {verdict}",
+    "{opening} in {place}, {who} {got} {the} {item}: {verdict}",
+    "{verdict} when {who} {got} {the} {item} {detail} in {place}",
+    "{verdict}, {who} {said} about {the} {item} from {place}",
+    "{opening} {who} {said} of {the} {item} from {place}: {verdict}",
+    "{the} {item} {who} {got} {detail} in {place}: {verdict}",
+    "at a {shop} in {place}, {who} {got} {the} {item}: {verdict}",
+    "{opening} {who} {got} {the} {item} from {place} ({verdict})",
+    "regarding {the} {item} from {place}, {who} {said}: {verdict}",
+    "{item} {shop} in {place}, where {who} went: {verdict}",
+    "{verdict} at the {item} {shop} {who} visited in {place}",
+    "{opening} {who} rated {the} {item} from {place}: {verdict}",
+    "{the} {item} arrived from {place}, and {who} {said}: {verdict}",
+    "{verdict} - so {who} {said} in {place}, describing {the} {item}",
+    "{opening} {the} {item} left {place}; {verdict}, {who} {said}",
+    "back from {place} with {the} {item}, {who} {said}: {verdict}",
+    "{who} {got} {the} {item} {detail} while in {place}: {verdict}",
+    "{opening} {who} compared every {item} in {place}: {verdict}",
+    "{verdict}, after {who} {got} {the} {item} somewhere in {place}",
 )

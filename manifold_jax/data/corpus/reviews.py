@@ -1,4 +1,4 @@
-"""Short reviews with a weekday, a month, a topic, a rating and two flags, all drawn independently."""
+"""Short reviews with a weekday, a topic, a rating and two flags, all drawn independently."""
 
 import random
 import re
@@ -8,13 +8,13 @@ import numpy as np
 
 from manifold_jax.data.corpus import SIZES, marked
 from manifold_jax.data.corpus import review_words as words
-from manifold_jax.data.corpus.calendar import MONTHS, WEEKDAYS
+from manifold_jax.data.corpus.calendar import WEEKDAYS
 from manifold_jax.data.corpus.design import choose, one_hot, shuffled
 from manifold_jax.data.corpus.sentences import matched, tidy
 from manifold_jax.data.dataset import Dataset, Split
 
 SOURCE = "reviews"
-_CATEGORIES = {"day": WEEKDAYS, "month": MONTHS, "topic": tuple(words.TOPICS)}
+_CATEGORIES = {"day": WEEKDAYS, "topic": tuple(words.TOPICS)}
 _FLAGS = {"country": (words.PLACES, marked.COUNTRIES), "person": (words.NAMELESS, marked.PEOPLE)}
 COLUMNS = (*_CATEGORIES, *_FLAGS, "rating")
 _NOISE = 0.2  # the most that a rating differs from the mean of its grades
@@ -67,5 +67,6 @@ def _review(rng: random.Random, kinds: dict[str, str], flags: dict[str, int]) ->
         slot = match[1]
         return queues[slot].pop() if slot in queues else slots.get(slot) or choose(rng, words.FILLERS[slot])
 
-    text = choose(rng, words.TEMPLATES).replace("{date}", choose(rng, words.DATES)).replace("{verdict}", verdict)
-    return tidy(re.sub(r"\{(\w+)\}", fill, text)) + ".", round(rating, 3)
+    text = choose(rng, words.TEMPLATES).replace("{verdict}", verdict)
+    date = choose(rng, words.DATES).format(day=kinds["day"])
+    return f"{date} {tidy(re.sub(r'\{(\w+)\}', fill, text))}.", round(rating, 3)

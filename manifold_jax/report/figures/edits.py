@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from manifold_jax.measure.effects import effects
 from manifold_jax.measure.swaps import balanced_pairs
+from manifold_jax.report.figures.routes import routes
 from manifold_jax.report.figures.space import ROWS
 from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
 from manifold_jax.store.record import Record, Source
@@ -20,11 +21,16 @@ SEEDS = 16  # the most whose paths are drawn
 def interventions(
     folder: Source, feature: str | None = None, stage: str | None = None, seed: int | None = None
 ) -> go.Figure:
-    """The target's logit under each edit, by the row's own class, for one seed; and each seed's path curve."""
+    """The target's logit under each edit, by the row's own class, for one seed; and each seed's path curve.
+
+    For a label that lies along its shape: the prediction on a walk along the shape, and on a straight one.
+    """
     record = Record.of(folder)
     run = record.run(stage)
     site, chosen = run.site(feature), run.model(seed).seed
-    rows = record.test.capped(site.column, ROWS)
+    rows = site.capped(record.test, ROWS)
+    if not site.radial:
+        return routes(model := run.model(chosen), site, np.asarray(model.hidden(rows.vectors)))
     y, logits = rows.labels[:, site.column], {}
     base, donor = balanced_pairs(y)
     for model in map(run.model, dict.fromkeys([chosen, *run.seeds[:SEEDS]])):
@@ -46,7 +52,7 @@ def interventions(
             )
         figure.update_xaxes(title="code", **place)
     for one, found in logits.items():
-        radii = np.linspace(site.geometry.inner, site.geometry.outer, len(found["path"]))
+        radii = np.linspace(site.shell.inner, site.shell.outer, len(found["path"]))
         line = {"color": GREEN, "width": 3 if one == chosen else 0.7}
         named = {"name": f"seed {one}", "showlegend": False, "mode": "lines"}
         figure.add_scatter(x=radii, y=np.asarray(found["path"]), line=line, **named, **places[-1])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
 from plotly.subplots import make_subplots
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -14,6 +15,11 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, BLACK = PALETTE = (
 )  # fmt: skip
 GREY, GRID = "#888888", "#E8E8E8"
 CLASSES = {1: ("positive", ORANGE), 0: ("negative", BLUE)}
+
+
+def colours(count: int) -> list[str]:
+    """One for each class."""
+    return list(PALETTE[:count]) if count <= len(PALETTE) else sample_colorscale("phase", count + 1)[:-1]
 
 
 def literal(text: str) -> str:
