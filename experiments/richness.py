@@ -37,4 +37,4 @@ def neighbour_trick(rows: np.ndarray, basis: np.ndarray) -> float:
     distances, nearest = KDTree(rows).query(rows, [2, NEIGHBOURS + 1])
     steps = (rows[nearest.T] - rows) / distances.T[..., None]
     shares = np.square(np.linalg.eigh(steps.mT @ steps)[1].mT @ basis).sum(axis=2)
-    return max(shares[:, :3].mean(axis=1).max(), shares[:, -3:].mean(axis=1).max())
+    return max(shares[:, : basis.shape[1]].mean(axis=1).max(), shares[:, -basis.shape[1] :].mean(axis=1).max())

@@ -154,7 +154,7 @@ def test_a_users_curve_keeps_the_dimensions_that_it_needs_and_may_not_cross_itse
 
 
 def test_every_kind_survives_saving_and_the_articles_stages_refuse_it(rng):
-    columns = np.column_stack([rng.integers(2, size=ROWS), rng.integers(5, size=ROWS), NOISE, rng.random(ROWS)])
+    columns = np.column_stack([rng.integers(2, size=ROWS), rng.integers(40, size=ROWS), NOISE, rng.random(ROWS)])
     data = mj.load_data({"x": rng.normal(size=(ROWS, 8)), "labels": columns, "label_names": list("abcd")})
     plant, options = (
         dict(zip("abcd", ["line", "simplex", "spiral", "ring"], strict=True)),

@@ -133,7 +133,7 @@ def _width(data: Dataset, sites: Sequence[Site], sealed: bool) -> int:
 
 def _checked(sites: Sequence[Site], data: Dataset, width: int) -> int:
     """A width that has room for the codes, apart from each other, and for the other labels."""
-    if width < (least := len(data.label_names) + sum(site.dim + 1 for site in sites)):
+    if width < (least := len(data.label_names) + sum(max(4, site.dim + 2 - site.kind.outputs) for site in sites)):
         raise ManifoldError(
             f"A width of {width} is too small for {len(data.label_names)} labels with {len(sites)} planted. "
             f"Make it {least} or more, or keep fewer labels."
