@@ -35,7 +35,7 @@ def test_only_the_secret_decides_the_rotation(made, ladder_folder, tmp_path):
     first, second = basis("first", None), basis("second", None)
     assert challenge.score(tmp_path / "first", second)["f1"] < 0.3 > challenge.score(made, first)["f1"]
     assert sorted(path.name for path in (made / "public").iterdir()) == ["activations.npz", "tail.safetensors"]
-    assert set(np.load(made / "public" / "activations.npz")) == {"x", "labels", "label_names", "split", "target"}
+    assert set(np.load(made / "public" / "activations.npz")) == {"x", "labels", "label_names", "split", "target", "dim"}
 
 
 def test_scores_have_their_closed_forms(made, tmp_path, capsys):
@@ -85,7 +85,7 @@ def test_shortcuts_that_find_a_bare_code_miss_the_disguised_one(made, ladder_fol
     public, run = challenge.load_public(made), mj.load(ladder_folder, "gfal_plus").model(1)
     assert max(challenge.score(made, trick(public))["f1"] for trick in challenge.SHORTCUTS.values()) < 0.35
     layer = Split(data.train.labels, None, np.asarray(run.hidden(data.train.x)))
-    bare = Public(mj.Dataset("bare", data.label_names, layer, layer, layer), 0, sequential(ordered(run.params)[-2:]))
+    bare = Public(mj.Dataset("bare", data.label_names, layer, layer, layer), 0, sequential(ordered(run.params)[-2:]), 3)
     for name in "densest channels", "tail's weight norms", "tail's unit directions":
         assert np.sum(challenge.SHORTCUTS[name](bare)[:3] ** 2) / 3 > 0.6
 

@@ -80,7 +80,7 @@ def test_a_file_of_points_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: mj.tube(SADDLE[:, :2]), "by 3"),
+        (lambda: mj.tube(SADDLE[:, :2]), "three coordinates"),
         (lambda: mj.tube(lambda t: (t, np.inf, 0)), "not finite"),
         (lambda: mj.tube(np.zeros((5, 3))), "length"),
         (lambda: mj.tube(np.random.default_rng(0).normal(size=(500, 3))), "in order"),

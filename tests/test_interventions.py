@@ -42,7 +42,7 @@ def test_steering_has_a_gradient_at_a_code_of_zero():
 
 
 def test_a_code_has_three_numbers():
-    with pytest.raises(ManifoldError, match="three numbers"):
+    with pytest.raises(ManifoldError, match="3 numbers"):
         type(SITE).with_code.__wrapped__(SITE, H, np.zeros(2))  # past the shape checks that only tests run
 
 

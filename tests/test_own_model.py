@@ -88,7 +88,7 @@ SPHERE, PAIR = {"a": "sphere"}, (nn.Dense(16), nn.Dense(4))
         ((nn.Dense(4),), SPHERE, {}, "two Flax modules"),
         (PAIR, SPHERE, {"recipe": "gfal"}, "mj.losses"),
         (PAIR, SPHERE, {"seeds": 2}, "no option 'seeds'"),
-        ((nn.Dense(16), nn.Dense(5)), SPHERE, {}, "5 logits, and the data has 4"),
+        ((nn.Dense(16), nn.Dense(5)), SPHERE, {}, "5 outputs, and the data's labels need 4"),
         ((nn.Dense(2), nn.Dense(4)), SPHERE, {}, "width of 2 is too small"),
         ((nn.BatchNorm(use_running_average=False), nn.Dense(4)), SPHERE, {}, "no other state"),
         (PAIR, [mj.Site("a", 1, mj.Sphere())], {}, "is column 0"),

@@ -39,5 +39,5 @@ def test_a_mask_solves_separate_problems(rng):
     codes, first = jnp.array(rng.normal(size=(96, 3)) / 2), np.arange(96) < 40
     costs = jax.jit(transport_costs, static_argnums=2)
     apart = np.concatenate([costs(codes[part], ANCHORS[part], 50) for part in (first, ~first)])
-    np.testing.assert_allclose(costs(codes, ANCHORS, 50, jnp.array(first, int)), apart, atol=1e-4)
+    np.testing.assert_allclose(costs(codes, ANCHORS, 50, jnp.eye(2)[first.astype(int)]), apart, atol=1e-4)
     assert not np.allclose(costs(codes, ANCHORS, 50), apart, atol=1e-2)

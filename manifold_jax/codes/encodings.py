@@ -129,7 +129,7 @@ class Along(Encoding):
         codes = own + jnp.maximum(1 - blend / STRAYS, 0)[..., None] * (other - own)
         codes += NOISE * size[..., None] * jax.random.normal(noise, codes.shape)
         position, distance = self.shape.locate(codes)
-        return codes, (self.kind.columns_at(position), 1 / (1 + 4 * distance))
+        return codes, (self.kind.columns_at(position), 1 / (1 + 2 * distance))
 
     def misread(self, outputs: Array, wanted: tuple[Array, Array]) -> Array:
         loss = self.kind.loss(outputs, wanted[0])

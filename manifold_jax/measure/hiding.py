@@ -57,5 +57,7 @@ def _leak(sample: Sample, leaks: Leaks, nulls: Leaks, *which: str) -> Evidence:
         detail = "less of the label than a plain model learns"
         return Evidence(found, plain, "a plain model", detail, ceiling - LEAST_GAP)
     amount = "no" if found[0] <= reference[0] + ALIKE else "little"
-    detail = f"{amount} more of the label than {'the other labels reveal' if reference is sample.floor else 'chance'}"
+    detail = (
+        f"{amount} more of the label than {'the other labels reveal' if against == 'the other labels' else 'chance'}"
+    )
     return Evidence(found, reference, against, detail, (reference[0] + ceiling) / 2)
