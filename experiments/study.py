@@ -43,7 +43,7 @@ def study(
         feature = result["feature"]
         measures = {
             **{name: value for name, value in result["health"].items() if name.endswith(("auc", "accuracy"))},
-            **{c["name"]: c["figure"]["value"] for c in result["checks"] if "probe" in c["name"]},
+            **{c["name"]: c["figure"]["value"] for c in result["checks"] if "probe" in c["name"] and c["figure"]},
             **richness(run.model(result["seed"]), feature, data, split),
             "floor_top": result["floor"]["high"],
             "passed": result["verdict"] == "pass",
