@@ -123,13 +123,11 @@ def test_one_class_written_outside_the_code_fails_though_the_mean_hides_it(folde
 
     sample = HeldOut(model.settings, mj.load_splits(folder)).sample(model.site("day"))
     rng = np.random.default_rng(0)
-    seen, unseen = (np.column_stack([rng.normal(size=(len(y), 3)), y == 3]) for y in (sample.train_y, sample.y))
-    nulls = sample.leaks(rng.permutation(seen), rng.permutation(unseen))
-    for layer, verdict in ((seen, unseen), "fail"), ((seen[:, :3], unseen[:, :3]), "pass"):
-        assert (
-            judge("worst_probe", hiding(sample, unseen, sample.leaks(*layer), nulls)["worst_probe"], 99)["verdict"]
-            == verdict
-        )
+    leaky = [np.column_stack([rng.normal(size=(len(y), 3)), y == 3]) for y in (sample.train_y, sample.y)]
+    nulls = sample.nulls({"complement": leaky})
+    for rest, verdict in (leaky, "fail"), ([one[:, :3] for one in leaky], "pass"):
+        found = hiding(sample, rest[1], sample.leaks({"complement": rest}), nulls)
+        assert judge("worst_probe", found["worst_probe"], 99)["verdict"] == verdict
 
 
 def test_the_export_holds_each_kinds_truth(folder, model, raw, tmp_path):

@@ -87,7 +87,7 @@ def test_the_step_lowers_for_accelerators_at_full_precision(data, recipe, shape)
 
     def train(names, shared):
         state, _ = train_epoch(recipe, mesh, _start(recipe, mesh, names, None, shared), names, shared, np.int32(0))
-        return _params(recipe, mesh, state[0], shared.data)
+        return _params(recipe, mesh, state[0], shared)
 
     assert rounded_products(train, np.zeros((1, 2), np.uint32), jax.device_get(shared)) == 0
     assert rounded_products(jax.numpy.dot, data.test.x, data.test.x.T) > 0

@@ -5,8 +5,9 @@ import pytest
 
 from manifold_jax import ManifoldError, interventions
 from manifold_jax.measure.effects import effects
+from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.swaps import balanced_pairs, interchange
-from tests.toy import built_run, reader
+from tests.toy import built_data, built_run, reader
 
 SITE, PARAMS = reader()
 SHAPE, Y = SITE.geometry, np.arange(4000) % 2
@@ -71,8 +72,10 @@ def test_path_steps_the_radius_with_the_complement_at_its_mean():
 def measured(params, h):
     model, labels = built_run().model(), np.column_stack([Y, REST[:, 3] > 0.5])
     model, h = model.replace(params=model.params | params), np.asarray(h)
-    metrics, logits = effects(model, SITE, h, Y, *balanced_pairs(Y))
-    swap = interchange(model.tail, h, labels, SITE, SITE.directions(8))
+    layer = Layer(model, SITE, built_data().test)
+    layer.h = h
+    metrics, logits = effects(layer, Y, *balanced_pairs(Y))
+    swap = interchange(layer.tail, h, layer.outputs, labels, SITE, SITE.directions(8))
     return metrics | {"interchange": swap.follows.mean(), "off_target_flips": swap.side_effects.mean()}, logits
 
 

@@ -28,7 +28,7 @@ def make(
     """Write `out/public` and `out/answer`. Without a `secret`, the rotation comes from the system's randomness."""
     check_empty(path := output_path(out))
     record = Record.of(folder)
-    if record.settings.modules:
+    if record.settings.modules or record.settings.pretrained:
         raise ManifoldError("A challenge ships the tail as dense layers, so it needs the built-in network.")
     for one in record.settings.sites:
         if not one.binary:

@@ -42,7 +42,8 @@ class Public(NamedTuple):
     def interchange(self, basis: np.ndarray, split: str) -> tuple[float, float]:
         """With a subspace swapped between classes: the share of predictions that follow, and of others that flip."""
         rows = self.data.split(split)
-        swap = interchange(partial(tail_logits, self.tail), rows.vectors, rows.labels, Head("", self.target), basis)
+        tail, x = partial(tail_logits, self.tail), rows.vectors
+        swap = interchange(lambda h, _: tail(h), x, tail(x), rows.labels, Head("", self.target), basis)
         y = rows.labels[:, self.target]
         return balanced_mean(swap.follows, y), balanced_mean(swap.side_effects, y)
 

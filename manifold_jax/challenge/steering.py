@@ -30,9 +30,9 @@ def compare_steering(
     record = Record.of(folder)
     model = record.run().model(seed)
     site, rows = model.site(feature), {}
-    if not all(one.binary for one in model.sites):
+    if model.settings.pretrained or not all(one.binary for one in model.sites):
         raise ManifoldError(
-            "This compares steering between yes and no. For other labels, see mj.figures.interventions."
+            "This compares steering of a yes or no, on vectors. Otherwise, see mj.figures.interventions."
         )
     for name, whole in record.data.splits.items():
         split = site.capped(whole, ROWS)

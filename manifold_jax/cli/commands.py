@@ -38,6 +38,12 @@ def train(
         for label, text in _pairs(order, "order", "size=small,large").items()
     }
     periods = {label: _number(text) for label, text in _pairs(period, "period", "angle=360").items()}
+    if layers := arguments.pop("layer", ()):
+        usual, named = ([one for one in layers if ("=" in one) == own] for own in (False, True))
+        if usual[1:]:
+            raise ManifoldError("--layer is given twice with no label. For one feature, write --layer country=3.")
+        blocks: dict = {None: "".join(usual) or None, **_pairs(named, "layer", "country=3")}
+        arguments["layer"] = {label: text and _number(text, int) for label, text in blocks.items()}
     stages = [recipes.stage_named(recipe or recipes.DEFAULT)]
     _experiment(_pairs(plant, "plant", "country=sphere"), stages, order=orders, period=periods, **arguments)
 
@@ -52,10 +58,10 @@ def _pairs(given: Sequence[str], option: str, example: str) -> dict[str, str]:
     return found
 
 
-def _number(text: str) -> float | str:
+def _number(text: str, kind: type = float) -> Any:
     """What is no number is refused later, with its label."""
     try:
-        return float(text)
+        return kind(text)
     except ValueError:
         return text
 

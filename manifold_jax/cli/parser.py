@@ -34,6 +34,10 @@ def parser() -> argparse.ArgumentParser:
         metavar="LABEL=SHAPE",
         help=f"once for each label; SHAPE is {_SHAPES}",
     )
+    train.add_argument("--network", metavar="NAME|FOLDER", help="a pretrained BERT to plant in (default: our own MLP)")
+    train.add_argument(
+        "--layer", action="append", metavar="[LABEL=]N", help="its block, from 0 (default: the third from the top)"
+    )
     train.add_argument("--order", action="append", metavar="LABEL=A,B,C", help="a label's classes, first to last")
     train.add_argument("--period", action="append", metavar="LABEL=N", help="for a number on a ring, such as 360")
     train.add_argument("--recipe", metavar="NAME", help="sealed (the default), or a stage of the ladder, such as gfal")
@@ -92,7 +96,7 @@ def _training_arguments(command: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, metavar="N", help="how many independent models to train (default: 1)")
     add("--seed", type=int, metavar="S", help="the first model's seed (default: 0)")
     add("--steps", type=int, metavar="N", help="steps in each stage (default: the stage's own)")
-    add("--batch-size", type=int, metavar="N", help="rows in each step (default: 256)")
+    add("--batch-size", type=int, metavar="N", help="rows in each step (default: 256, and 64 in a transformer)")
     add("--sinkhorn-iterations", type=int, metavar="N", help="for each transport problem (default: 10)")
     add(
         "--width",

@@ -1,6 +1,7 @@
 """BERT's forward pass and pooling, over rows that hold several texts each."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,20 +13,29 @@ from manifold_jax.encoder.packing import Packed
 from manifold_jax.encoder.settings import Config
 
 Weights = dict[str, Any]
-Affine = tuple[Array, Array]
+Affine = Sequence[Any]  # a kernel or a scale, and a bias
 
 matmul = partial(jnp.matmul, precision="highest")
+einsum = partial(jnp.einsum, precision="highest")
+
+
+@partial(jax.jit, static_argnames=("settings", "depth"))
+def states(weights: Weights, batch: Packed, settings: Config, depth: int) -> Float[Array, "token width"]:
+    """Every token's state after so many blocks."""
+    x = weights["words"][batch.tokens.ravel()] + weights["types"][0] + weights["positions"][batch.positions.ravel()]
+    same_text = batch.segments[:, :, None] == batch.segments[:, None, :]
+
+    def step(index: Array, x: Array) -> Array:
+        return block(jax.tree.map(lambda stacked: stacked[index], weights["layers"]), x, same_text, settings)
+
+    return jax.lax.fori_loop(0, depth, step, norm(weights["norm"], x, settings))
 
 
 @partial(jax.jit, static_argnames="settings")
 def encode(weights: Weights, batch: Packed, settings: Config) -> Float[Array, "segment width"]:
     """Row `i` is the vector of segment `i`. Rows past the last segment are zero."""
     positions, segments = jnp.ravel(batch.positions), jnp.ravel(batch.segments)
-    x = weights["words"][batch.tokens.ravel()] + weights["types"][0] + weights["positions"][positions]
-    x = _norm(weights["norm"], x, settings)
-    same_text = batch.segments[:, :, None] == batch.segments[:, None, :]
-    x, _ = jax.lax.scan(lambda x, layer: (_layer(layer, x, same_text, settings), None), x, weights["layers"])
-
+    x = states(weights, batch, settings, settings.layers)
     if settings.normalise_tokens:
         x = _unit(x)
     if settings.pooling == "cls":
@@ -39,17 +49,39 @@ def _unit(x: Float[Array, "n width"]) -> Float[Array, "n width"]:
     return x / jnp.maximum(jnp.linalg.norm(x, axis=-1, keepdims=True), 1e-12)
 
 
-def _layer(
+def block(
     layer: Weights, x: Float[Array, "token width"], same_text: Bool[Array, "row n n"], settings: Config
 ) -> Float[Array, "token width"]:
-    attended = _attend(_dense(layer["qkv"], x), same_text, settings.heads)
-    x = _norm(layer["attention_norm"], x + _dense(layer["attention_out"], attended), settings)
-    wide = _dense(layer["up"], x)
-    wide = 0.5 * wide * (1 + jax.lax.erf(wide / math.sqrt(2)))  # exact GELU; jax.nn's uses the slower erfc
-    return _norm(layer["output_norm"], x + _dense(layer["down"], wide), settings)
+    return finished(layer, x, attend(dense(layer["qkv"], x), same_text, settings.heads), settings)
 
 
-def _attend(
+def finished(layer: Weights, x: Array, attended: Array, settings: Config) -> Array:
+    """A block's output, from its input and its heads' output."""
+    x = norm(layer["attention_norm"], x + dense(layer["attention_out"], attended), settings)
+    return norm(layer["output_norm"], x + dense(layer["down"], gelu(dense(layer["up"], x))), settings)
+
+
+def gelu(x: Array) -> Array:
+    """The exact one. jax.nn's uses the slower erfc."""
+    return 0.5 * x * (1 + jax.lax.erf(x / math.sqrt(2)))
+
+
+def attend_one(
+    qkv: Affine,
+    x: Float[Array, "n width"],
+    tokens: Float[Array, "n t width"],
+    seen: Bool[Array, "n t"],
+    settings: Config,
+) -> Float[Array, "n width"]:
+    """`attend` for one token of each text. It projects the query and the mixed tokens, and not each token."""
+    query, key, value = (part.reshape(settings.width, settings.heads, -1) for part in jnp.split(qkv[0], 3, axis=1))
+    asked = einsum("nd,dhe->nhe", x, query) + qkv[1][: settings.width].reshape(settings.heads, -1)
+    scores = einsum("nhd,ntd->nht", einsum("nhe,dhe->nhd", asked / math.sqrt(asked.shape[-1]), key), tokens)
+    mixed = matmul(jax.nn.softmax(jnp.where(seen[:, None], scores, -jnp.inf)), tokens)
+    return einsum("nhd,dhe->nhe", mixed, value).reshape(x.shape) + qkv[1][2 * settings.width :]
+
+
+def attend(
     qkv: Float[Array, "token three_widths"], same_text: Bool[Array, "row n n"], heads: int
 ) -> Float[Array, "token width"]:
     query, key, value = qkv.reshape(*same_text.shape[:2], 3, heads, -1).transpose(2, 0, 3, 1, 4)
@@ -60,12 +92,12 @@ def _attend(
     return mixed.swapaxes(1, 2).reshape(len(qkv), -1)
 
 
-def _dense(affine: Affine, x: Float[Array, "token inputs"]) -> Float[Array, "token outputs"]:
+def dense(affine: Affine, x: Float[Array, "*token inputs"]) -> Float[Array, "*token outputs"]:
     kernel, bias = affine
     return matmul(x, kernel) + bias[None]
 
 
-def _norm(affine: Affine, x: Float[Array, "token width"], settings: Config) -> Float[Array, "token width"]:
+def norm(affine: Affine, x: Float[Array, "*token width"], settings: Config) -> Float[Array, "*token width"]:
     scale, bias = affine
     x = x - x.mean(-1, keepdims=True)
     return x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + settings.epsilon) * scale[None] + bias[None]

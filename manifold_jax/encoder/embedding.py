@@ -23,7 +23,7 @@ LARGE_JOB = 1000  # texts to compute before a progress bar is shown
 
 def embed(texts: Iterable[str], encoder: str | Path = DEFAULT_ENCODER) -> Float32[np.ndarray, "n width"]:
     """One vector a text, from the model named on the Hugging Face hub or held in a local folder."""
-    texts = _checked(texts)
+    texts = checked(texts)
     source = find_source(encoder)
     rows: dict[str, list[int]] = {}
     for row, text in enumerate(texts):
@@ -75,7 +75,7 @@ def _entries(source: Source, texts: list[str]) -> Iterator[cache.Entry]:
             yield from entries
 
 
-def _checked(texts: object) -> list[str]:
+def checked(texts: object) -> list[str]:
     if isinstance(texts, str):
         raise ManifoldError("Give a list of texts, not one string. Write [text].")
     if hasattr(texts, "columns"):

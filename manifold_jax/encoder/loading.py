@@ -1,6 +1,7 @@
 """Read a model's weights and tokenizer into memory."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -37,10 +38,7 @@ def load_weights(source: Source) -> Weights:
         return np.array(layers, order="C")
 
     try:
-        tensors = {
-            _stock_name(name): tensor.astype(np.float32, copy=False)
-            for name, tensor in safetensors.numpy.load_file(path).items()
-        }
+        tensors = stock_tensors(path)
         weights = {
             "words": tensors["embeddings.word_embeddings.weight"],
             "types": tensors["embeddings.token_type_embeddings.weight"],
@@ -56,6 +54,12 @@ def load_weights(source: Source) -> Weights:
             f"{path} does not hold the weights of this BERT ({error!r}). Download or save the model again."
         ) from error
     return jax.device_put(weights)
+
+
+def stock_tensors(path: Path) -> dict[str, np.ndarray]:
+    """Under `BertModel`'s names."""
+    found = safetensors.numpy.load_file(path)
+    return {_stock_name(name): tensor.astype(np.float32, copy=False) for name, tensor in found.items()}
 
 
 def _stock_name(name: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 BATCH_TOKENS = 1024
 ROW_LENGTHS = (64, 128, 192, 256, 512)
+BATCHES_IN_FLIGHT = 2  # the second uses the cores that the first leaves idle between its matrix products
 ATTENTION_PARITY = 1000  # roughly the row length at which attention costs as much as the dense layers
 
 

@@ -1,5 +1,6 @@
 from .audit import audit_models as audit_models
 from .inspection import inspect_layer as inspect_layer
+from .metrics import audited as audited
 from .metrics import evaluate as evaluate
 from .metrics import measurements as measurements
 from .results import FAIL as FAIL

@@ -25,6 +25,9 @@ OWN = {
     "target_accuracy": _COST,
     "interchange": _READ,
     "steering": _READ,
+    "token_probe": _LEAK,
+    "random_subspace": _READ,
+    "other_tokens": _READ,
     "order": _READ,
     "on_shape": "Rows that the network doubts lie between the shells. Plant a label that is predicted more surely.",
     "surface_coverage": f"{_STEPS}, or add varied rows of the rarer class.",
@@ -71,6 +74,8 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
             "Leave out those that do, such as the other categories of its column, with --labels."
         )
     stage = model.settings.stage(model.stage)
+    if model.settings.pretrained:
+        return f"{_STEPS}, or choose another --layer: a higher block knows more of a text's meaning."
     if stage.kind != "sealed":
         return "Train it with --recipe sealed, which is built to meet these checks."
     if stage.steps < STAGES[DEFAULT].steps:

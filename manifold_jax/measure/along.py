@@ -8,25 +8,24 @@ from scipy.stats import pearsonr, spearmanr
 
 from manifold_jax.codes import Along, Angle, Corners, Site, interventions
 from manifold_jax.measure.intervals import constant
+from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.rules import PLAIN, RULES, Evidence
 from manifold_jax.measure.sample import Sample
 from manifold_jax.measure.swaps import partners
-from manifold_jax.models import Model
 
 NEAR = 0.1, 0.35  # a code is on the shape within a quarter of the gap between stops, but no less or more than these
 ON_SHAPE = 0.8  # the least share of codes that are
-WALKED = 500  # rows whose codes walk the whole shape
+WALKED = 3000  # rows times stops, on the walk of the whole shape
 SHARE = "the balanced share of predictions that follow"
 
 
-def reading(
-    model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray
-) -> dict[str, Evidence | str]:
-    """From the held-out layer, its outputs, and the draws of interchange."""
+def reading(sample: Sample, layer: Layer, swap: np.ndarray) -> dict[str, Evidence | str]:
+    """From the held-out layer, and the draws of interchange."""
+    h, before = layer.h, layer.outputs
     site, kind, mean = sample.site, sample.site.kind, sample.bootstrap.balanced_mean
-    encoding, z, exact = _encoding(site), np.asarray(site.code(h)), (constant(1.0), "an exact reading")
+    encoding, z, exact = _encoding(site), layer.code, (constant(1.0), "an exact reading")
     wanted = site.values(sample.held_out.labels)[partners(sample.y)]
-    steered = kind.agreement(np.asarray(site.predicted(model.tail(_steered(site, h, wanted)))), wanted)
+    steered = kind.agreement(np.asarray(site.predicted(layer.tail(_steered(site, h, wanted)))), wanted)
 
     believed = np.asarray(_believed(site, before))
     near = float(np.clip(encoding.gap / 4, *NEAR))
@@ -47,7 +46,7 @@ def reading(
         ),
         "order": "the corners of a simplex have no order"
         if isinstance(encoding, Corners)
-        else Evidence(_in_order(model, site, h), *exact),
+        else Evidence(_in_order(layer), *exact),
         "on_shape": Evidence(
             on_shape,
             by_chance,
@@ -85,10 +84,11 @@ def _encoding(site: Site) -> Along:
     return site.encoding
 
 
-def _in_order(model: Model, site: Site, h: np.ndarray) -> np.ndarray:
+def _in_order(layer: Layer) -> np.ndarray:
     """The share of rows whose predictions, as the code walks the curve, are nearest to each stop in turn."""
-    h, stops = h[:: -(-len(h) // WALKED)], site.kind.stops
-    outputs = model.tail(_steered(site, h, np.broadcast_to(stops[:, None], (len(stops), len(h)))))
+    site, stops = layer.site, layer.site.kind.stops
+    rows = np.arange(0, len(layer.h), -(-len(layer.h) * len(stops) // WALKED))
+    outputs = layer.tail(_steered(site, layer.h[rows], np.broadcast_to(stops[:, None], (len(stops), len(rows)))), rows)
     away = np.asarray(site.kind.position(site.predicted(outputs)) - site.kind.position(jnp.asarray(stops))[:, None])
     curve = _encoding(site).shape
     away = np.abs((away + 0.5) % 1 - 0.5 if curve.closed else away)

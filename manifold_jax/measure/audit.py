@@ -7,17 +7,18 @@ from tqdm.auto import tqdm
 
 from manifold_jax.codes import Site
 from manifold_jax.errors import ManifoldError
-from manifold_jax.measure import along, use
+from manifold_jax.measure import along, beside, use
 from manifold_jax.measure.advice import advice
 from manifold_jax.measure.effects import shape_metrics
 from manifold_jax.measure.hiding import hiding
 from manifold_jax.measure.intervals import estimate
+from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, IDLE, PASS, UNSURE, USED, Audit, SeedAudit, digest, worst
 from manifold_jax.measure.reverse import reverse_leak
 from manifold_jax.measure.rules import FEWEST_ROWS, RULES, VERSION, Evidence, judge
 from manifold_jax.measure.sample import HeldOut, Leaks, Sample, class_counts, live_channels, outside
 from manifold_jax.measure.verdict import claims, run_summary, seed_summary
-from manifold_jax.models import Model, Run, Settings
+from manifold_jax.models import Run, Settings
 from manifold_jax.precision import single_precision
 
 # A label that is not learnt meets these.
@@ -35,9 +36,11 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
             if (sample := held_out.sample(site)) is None:
                 results += [_unmeasured(seed, site, held_out.counts(site)) for seed in run.seeds]
                 continue
-            nulls = sample.nulls(run.model())
+            nulls: Leaks = {}
             for model in run.models():
-                results.append(_examine(model, sample, nulls))
+                layers = sample.layers(model)
+                nulls = nulls or sample.nulls(sample.readable(layers))
+                results.append(_examine(sample, *layers, nulls=nulls))
                 bar.update()
     return {
         "rules": VERSION,
@@ -46,14 +49,22 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
         "split": held_out.split,
         "set_aside": held_out.unseen[1],
         "verdict": worst(result["verdict"] for result in results),
-        "summary": run_summary(results, held_out.split, held_out.unseen[1], _judged(run.settings)),
+        "summary": run_summary(results, held_out.split, held_out.unseen[1], _caveat(run.settings, results)),
         "results": results,
     }
 
 
 def _judged(settings: Settings) -> tuple[str, ...]:
     """Another network may have routes that the site does not see, so there hiding is only reported."""
-    return (USED,) if settings.modules else CLAIMS
+    return (USED,) if settings.modules or settings.pretrained else CLAIMS
+
+
+def _caveat(settings: Settings, results: list[SeedAudit]) -> str:
+    hidden, passed = worst(one["claims"][HIDDEN] for one in results), all(one["verdict"] == PASS for one in results)
+    if settings.pretrained:
+        found = f" Probes also find the label outside the code: there it is present{' but unused' * passed}."
+        return " In a transformer it judges use alone." + found * (hidden == FAIL)
+    return f" In your own network it judges use alone; on hiding, it finds: {hidden}." * bool(settings.modules)
 
 
 def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
@@ -80,18 +91,18 @@ def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
     }
 
 
-def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
-    site, y = sample.site, sample.y
-    seen, unseen = sample.layers(model)
-    seen_code, code = (np.asarray(site.code(h)) for h in (seen, unseen))
-    before, aucs, leaks = np.asarray(model.tail(unseen)), sample.aucs(model), sample.leaks(seen, unseen)
-    (edits, flips), rest = use.swaps(model, sample, unseen), outside(model.sites, unseen)
+def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks) -> SeedAudit:
+    model, site, y, code, before = unseen.model, sample.site, sample.y, unseen.code, unseen.outputs
+    aucs, leaks = sample.aucs(model, unseen), sample.leaks(sample.readable([seen, unseen]))
+    (edits, flips), rest = use.swaps(sample, unseen), outside(model.sites, unseen.h)
     evidence: dict[str, Evidence | str] = {
         **hiding(sample, rest, leaks, nulls),
         **use.learning(sample, aucs, before),
-        **use.reading(model, sample, unseen, before, edits["interchange"]),
+        **use.reading(sample, unseen, edits["interchange"]),
         **use.side_effects(sample, edits["off_target_flips"], flips),
     }
+    if model.settings.pretrained:
+        evidence |= beside.neighbours(sample, unseen, edits["random_channels"])
     if judge("learnt", evidence["learnt"], sample.rarer)["verdict"] == FAIL:
         for name in NEEDS_LEARNING:
             if isinstance(one := evidence.get(name), Evidence):
@@ -117,6 +128,9 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
         f"plain_{'balanced_accuracy' if site.kind.discrete else 'r2'}": sample.accuracy(sample.plain_logits)[0],
         "live_channels": live_channels(rest),
     }
+    if model.settings.pretrained:
+        beside.present_but_unused(checks)
+        health |= beside.naturalness(unseen)
     if site.radial:
         health |= jax.device_get(shape_metrics(site.shell, code, y))
         health["anchor_surface_coverage"] = sample.anchor_coverage[0]
@@ -142,7 +156,7 @@ def _examine(model: Model, sample: Sample, nulls: Leaks) -> SeedAudit:
         "floor": estimate(sample.floor),
         "use": {name: estimate(draws) for name, draws in edits.items()},
         "flips": {head.label: float(draws[0]) for head, draws in zip(sample.heads, flips, strict=True)},
-        "reverse_leak": reverse_leak(sample, seen_code, code),
+        "reverse_leak": reverse_leak(sample, seen.code, code),
         "health": {name: float(value) for name, value in health.items()},
         "rows": {"train": class_counts(sample.train, site), "held-out": class_counts(sample.held_out, site)},
     }

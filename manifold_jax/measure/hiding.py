@@ -23,13 +23,19 @@ def hiding(sample: Sample, rest: np.ndarray, leaks: Leaks, nulls: Leaks) -> dict
     if len(sample.site.kind.questions) > 2:
         found["worst_probe"] = _worst(sample, leaks, nulls)._replace(idle=dead)
     for name, model in ("linear_probe", LINEAR), ("whitened_probe", WHITENED):
-        found[name] = _leak(sample, leaks, nulls, "layer", model) if sample.site.radial else READABLE
+        if not sample.site.radial:
+            found[name] = READABLE
+        elif ("layer", model, "train") in leaks:
+            found[name] = _leak(sample, leaks, nulls, "layer", model)
+    if sample.source.settings.pretrained:
+        found["token_probe"] = _leak(sample, leaks, nulls, "other tokens")
     return found
 
 
 def _worst(sample: Sample, leaks: Leaks, nulls: Leaks) -> Evidence:
     """A mean over many strata would let one be written out in full. The bar stays halfway from its reference to 1."""
     kind, candidates = sample.site.kind, []
+    leaks, nulls = ({key: auc for key, auc in one.items() if key[0] == "complement"} for one in (leaks, nulls))
     for index in range(len(kind.questions)):
         found, null, floor = (
             largest(*(aucs[1 + index] for aucs in one.values())) for one in (leaks, nulls, sample.floors)

@@ -10,8 +10,9 @@ from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.measure import along
 from manifold_jax.measure.effects import effects
+from manifold_jax.measure.layers import Layer, affordable
 from manifold_jax.measure.probes import LINEAR
-from manifold_jax.measure.results import Measurement
+from manifold_jax.measure.results import Audit, Measurement
 from manifold_jax.measure.sample import HeldOut, Sample, live_channels, outside
 from manifold_jax.measure.swaps import balanced_mean, balanced_pairs, interchange
 from manifold_jax.models import Model, Run
@@ -21,6 +22,15 @@ from manifold_jax.precision import single_precision
 def evaluate(run: Run | Model, data: Dataset, split: str = "test") -> list[Measurement]:
     """Every metric of every seed and feature, on a held-out split."""
     return measurements(Run.of(run).models(), HeldOut(run.settings, data, split))
+
+
+def audited(audit: Audit) -> list[Measurement]:
+    """The metrics that an audit holds. For a transformer they are all that a run saves, since each edit is slow."""
+    return [
+        Measurement(audit["stage"], result["seed"], result["feature"], name, value)
+        for result in audit["results"]
+        for name, value in (result["health"] | {name: one["value"] for name, one in result["use"].items()}).items()
+    ]
 
 
 @single_precision()
@@ -35,8 +45,11 @@ def measurements(models: Iterable[Model], held_out: HeldOut) -> list[Measurement
 
 
 def _on_all_rows(model: Model, site: Site, held_out: HeldOut) -> Iterator[tuple[str, float]]:
-    labels, h = held_out.rows.labels, np.asarray(model.hidden(held_out.rows.vectors))
-    logits, y, heads = np.asarray(model.tail(h)), site.strata(labels), model.settings.heads
+    rows = held_out.rows
+    if model.settings.pretrained:
+        rows = site.capped(rows, affordable(model.settings, rows, len(rows.labels)))
+    layer, labels, heads = Layer(model, site, rows), rows.labels, model.settings.heads
+    h, logits, y = layer.h, layer.outputs, site.strata(labels)
     aucs = {
         head: roc_auc_score(head.answers(labels), head.kind.scores(logits[:, head.columns]))
         for head in heads
@@ -51,10 +64,10 @@ def _on_all_rows(model: Model, site: Site, held_out: HeldOut) -> Iterator[tuple[
 
     yield "live_channels", live_channels(outside([site], h))
     if not site.radial:
-        yield from along.shape_metrics(site, np.asarray(site.code(h)), labels, logits).items()
+        yield from along.shape_metrics(site, layer.code, labels, logits).items()
         return
     base, donor = balanced_pairs(y)
-    metrics, edited = effects(model, site, h, y, base, donor)
+    metrics, edited = effects(layer, y, base, donor)
     ablated = roc_auc_score(y[base], edited["ablated"])
     yield "geometry_probe", roc_auc_score(y, edited["score"])
     yield "ablated_auc", ablated
@@ -71,10 +84,12 @@ def _on_unseen_rows(model: Model, sample: Sample | None) -> Iterator[tuple[str, 
     def linear(seen: np.ndarray, unseen: np.ndarray) -> float:
         return max(aucs[0, 0] for aucs in sample.probe([LINEAR], seen, unseen).values())
 
-    yield "linear_probe", linear(*layers)
+    yield "linear_probe", linear(*(one.h for one in layers))
     if model.sites:
-        yield "complement_auc", linear(*(outside([site], h) for h in layers))
+        yield "complement_auc", linear(*(outside([site], one.h) for one in layers))
         basis = site.directions(model.settings.width)
-        swap = interchange(model.tail, layers[1], sample.held_out.labels, site, basis, every=sample.heads)
+        swap = interchange(
+            layers[1].tail, layers[1].h, layers[1].outputs, sample.held_out.labels, site, basis, every=sample.heads
+        )
         yield "interchange", max(balanced_mean(swap.follows, sample.y), 0)
         yield "off_target_flips", balanced_mean(swap.side_effects, sample.y)

@@ -30,6 +30,7 @@ RULES = {
     "worst_probe": Rule(HIDDEN, 1, 0.25, None, "no single class stands out in them", "the best probe's AUC for {}"),
     "linear_probe": Rule(HIDDEN, 1, 0.10, None, "the layer's directions tell {}", "a linear probe's AUC"),
     "whitened_probe": Rule(HIDDEN, 1, 0.10, None, "even its faintest directions tell {}", "a whitened probe's AUC"),
+    "token_probe": Rule(HIDDEN, 1, 0.10, None, "the other tokens tell {}", "a linear probe's AUC on their mean"),
     "live_channels": Rule(
         HIDDEN, -1, 0.0, 0.1, "the complement is alive", "the share of the channels outside the codes that vary"
     ),
@@ -40,6 +41,8 @@ RULES = {
     ),
     "interchange": Rule(USED, -1, 0.05, 0.6, "a swapped code carries the label", f"{_FOLLOWING} a swap"),
     "steering": Rule(USED, -1, 0.05, 0.6, "the code's radius carries the label", f"{_FOLLOWING} the other radius"),
+    "random_subspace": Rule(USED, 1, 0.05, None, "a random subspace does not carry it", "what follows a swap there"),
+    "other_tokens": Rule(USED, 1, 0.05, None, "the other tokens do not carry it", "what follows a swap of them all"),
     "order": Rule(
         USED, -1, 0.05, None, "the order is kept",
         "the share of rows whose prediction passes each value in turn as the code walks the curve",

@@ -1,7 +1,7 @@
 """The rows that a feature is measured on, and all that its seeds are compared with."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from manifold_jax.codes import Head, Site, complement_basis, with_columns
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.intervals import Bootstrap, largest
+from manifold_jax.measure.layers import Layer, affordable
 from manifold_jax.measure.probes import LINEAR, PROBED_ROWS, PROBES, WHITENED, probe
 from manifold_jax.measure.results import SetAside
 from manifold_jax.measure.rules import PLAIN
@@ -22,6 +23,7 @@ from manifold_jax.models import Model, Settings
 from manifold_jax.training import TrainingData, fit
 
 SCORED_ROWS = 10_000  # the most of each class for the task's AUC
+STREAMED_ROWS = 500  # the most training rows of each class that pass through a transformer for its probes
 MEASURABLE = 2  # rows of each class, without which no probe can be fitted and scored
 
 Leaks = dict[tuple[str, str, str], np.ndarray]  # by what a probe reads, its model and the rows that it is fitted on
@@ -55,8 +57,11 @@ class HeldOut:
     def sample(self, site: Site) -> "Sample | None":
         """None if there are too few rows to measure anything."""
         if site not in self._samples and min(map(min, self.counts(site).values())) >= MEASURABLE:
-            train, probed = (site.capped(split, PROBED_ROWS) for split in (self.data.train, self.unseen[0]))
-            self._samples[site] = Sample(site, train, probed, site.capped(self.unseen[0], SCORED_ROWS), self)
+            unseen, most = self.unseen[0], affordable(self.settings, self.rows, PROBED_ROWS)
+            train = site.capped(self.data.train, min(most, STREAMED_ROWS) if self.settings.pretrained else most)
+            probed = site.capped(unseen, most)
+            scored = probed if self.settings.pretrained else site.capped(unseen, SCORED_ROWS)
+            self._samples[site] = Sample(site, train, probed, scored, self)
         return self._samples.get(site)
 
     @cached_property
@@ -66,6 +71,9 @@ class HeldOut:
         stage = dataclasses.replace(base, steps=max(base.steps, self.settings.stages[-1].steps))
         width = max(64, min(self.settings.width, 256), len(self.settings.label_names) + 16)
         settings = dataclasses.replace(self.settings, seeds=(0,), stages=(stage,), width=width)
+        if settings.pretrained:  # on the frozen model's vectors, and not a second fine-tune
+            width = max(64, len(settings.label_names) + 16)
+            settings = dataclasses.replace(settings, width=width, batch_size=256, pretrained=None)
         return fit(settings, stage, TrainingData.of(self.data, 1))[0].model()
 
 
@@ -86,20 +94,6 @@ def live_channels(channels: np.ndarray) -> int:
 def outside(sites: Sequence[Site], h: np.ndarray) -> np.ndarray:
     """The part of a layer that holds none of these codes."""
     return h @ complement_basis(sites, h.shape[1])
-
-
-def logits(model: Model, split: Split) -> np.ndarray:
-    return _finite(model, model.tail(model.hidden(split.vectors)))
-
-
-def _finite(model: Model, computed: jax.Array) -> np.ndarray:
-    values = np.asarray(computed)
-    if not np.isfinite(values).all():
-        raise ManifoldError(
-            f"Seed {model.seed} of stage {model.stage} gives values that are not finite, so it cannot be measured. "
-            "Check the vectors for huge values, or train it again."
-        )
-    return values
 
 
 @dataclass(frozen=True)
@@ -141,9 +135,11 @@ class Sample:
         """The held-out rows of the rarer class."""
         return int(np.bincount(self.y).min())
 
-    def aucs(self, model: Model) -> np.ndarray:
+    def aucs(self, model: Model, held_out: Layer | None = None) -> np.ndarray:
         """Each label's AUC, `[label, draw]`. It is NaN where the rows lack a class."""
-        outputs = logits(model, self.scored)
+        outputs = (
+            held_out if held_out and self.scored is self.held_out else Layer(model, self.site, self.scored)
+        ).outputs
         return np.array([label_auc(self._scoring, head, self.scored.labels, outputs) for head in self.heads])
 
     def accuracy(self, scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
@@ -166,7 +162,7 @@ class Sample:
 
     @cached_property
     def plain_logits(self) -> np.ndarray:
-        return logits(self.source.plain, self.held_out)
+        return Layer(self.source.plain, self.site, self.held_out).outputs
 
     @cached_property
     def floors(self) -> Leaks:
@@ -178,9 +174,9 @@ class Sample:
     def floor(self) -> np.ndarray:
         return largest(*(aucs[0] for aucs in self.floors.values()))
 
-    def layers(self, model: Model) -> list[np.ndarray]:
+    def layers(self, model: Model) -> list[Layer]:
         """A model's layer on the training rows and on the held-out ones."""
-        return [_finite(model, model.hidden(split.vectors)) for split in (self.train, self.held_out)]
+        return [Layer(model, self.site, split) for split in (self.train, self.held_out)]
 
     def probe(self, names: Sequence[str], seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """Draws of each probe's AUC for the label and then, if it has over two strata, for each against the rest."""
@@ -195,18 +191,33 @@ class Sample:
                 found[key] = np.where(aucs[:, :1] < 0.5, 1 - aucs, aucs)
         return found
 
-    def leaks(self, seen: np.ndarray, unseen: np.ndarray) -> Leaks:
-        """Every probe's AUC on a layer."""
-        found = {
-            "complement": self.probe([*PROBES, WHITENED], *(outside([self.site], h) for h in (seen, unseen))),
-            "layer": self.probe([LINEAR, WHITENED] * self.site.radial, seen, unseen),
-        }
-        return {(reads, *key): auc for reads, table in found.items() for key, auc in table.items()}
+    def readable(self, layers: Sequence[Layer]) -> dict[str, list[np.ndarray]]:
+        """What probes read of a layer on the training and on the held-out rows."""
+        found = {"complement": [outside([self.site], one.h) for one in layers], "layer": [one.h for one in layers]}
+        if self.source.settings.pretrained:
+            found["other tokens"] = [
+                np.array([text[1:].sum(axis=0) / len(text) for text in one.streams.texts]) for one in layers
+            ]
+        return found
 
-    def nulls(self, model: Model) -> Leaks:
+    def leaks(self, readable: Mapping[str, Sequence[np.ndarray]]) -> Leaks:
+        """Every probe's AUC. In a transformer, where nothing is claimed of them, only the linear one is run."""
+        names = {"complement": [*PROBES, WHITENED], "layer": [LINEAR, WHITENED] * self.site.radial}
+        if self.source.settings.pretrained:
+            names = {"complement": [LINEAR], "layer": [LINEAR] * self.site.radial, "other tokens": [LINEAR]}
+        return {
+            (reads, *key): auc
+            for reads, rows in readable.items()
+            for key, auc in self.probe(names[reads], *rows).items()
+        }
+
+    def nulls(self, readable: Mapping[str, Sequence[np.ndarray]]) -> Leaks:
         """`leaks`, with the rows shuffled against their labels."""
         rng = np.random.default_rng(0)
-        return self.leaks(*map(rng.permutation, self.layers(model)))
+        orders = [rng.permutation(len(y)) for y in (self.train_y, self.y)]
+        return self.leaks(
+            {reads: [one[order] for one, order in zip(rows, orders, strict=True)] for reads, rows in readable.items()}
+        )
 
     def surface_coverage(self, z: jax.Array | np.ndarray) -> np.ndarray:
         return np.asarray(_surface_coverage(self.site, z, self.y, self.bootstrap.weights), float)

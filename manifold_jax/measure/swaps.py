@@ -37,6 +37,7 @@ def midpoints(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def interchange(
     tail: Callable,
     h: np.ndarray,
+    before: np.ndarray,
     labels: np.ndarray,
     target: Head,
     basis: np.ndarray,
@@ -45,21 +46,27 @@ def interchange(
 ) -> Swap:
     """Every row is a donor once, so the rows that decide a result are those that a bootstrap resamples.
 
-    `every` label is needed where some are not a yes or no.
+    `tail` takes a layer and the rows that it stands in for, and `before` is the unedited outputs. `every` label is
+    needed where some are not a yes or no.
     """
     receivers, every = partners(target.strata(labels), same), every or heads([""] * labels.shape[1], [target])
-    before, after = (np.asarray(tail(layer)) for layer in (h, swapped(h[receivers], h, basis)))
-    middle = midpoints(labels, before)
-    crossed = np.any([(after > line) != (before[receivers] > line) for line in (0, middle)], axis=0)
+    after, lines = np.asarray(tail(swapped(h[receivers], h, basis), receivers)), (0, midpoints(labels, before))
+    crossed = np.any([(after > line) != (before[receivers] > line) for line in lines], axis=0)
     flipped = crossed[:, [head.column for head in every]]
-    follows = (after[:, target.column] > middle[target.column]) == labels[:, target.column]
     for index, head in enumerate(every):
         if not head.binary:
-            was, now = (np.asarray(head.predicted(outputs)) for outputs in (before, after))
-            flipped[:, index] = head.kind.differ(now, was[receivers])
-            if head == target:
-                follows = head.kind.agreement(now, head.values(labels) if head.kind.discrete else was)
-    return Swap(follows, flipped, other_flips(flipped, every.index(target)))
+            flipped[:, index] = head.kind.differ(
+                *(np.asarray(head.predicted(one)) for one in (after, before[receivers]))
+            )
+    return Swap(followed(target, labels, before, after), flipped, other_flips(flipped, every.index(target)))
+
+
+def followed(target: Head, labels: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """For each donor, how far its receiver's outputs agree with its class, or with its predicted real value."""
+    if target.binary:
+        return (after[:, target.column] > midpoints(labels, before)[target.column]) == labels[:, target.column]
+    wanted = target.values(labels) if target.kind.discrete else np.asarray(target.predicted(before))
+    return target.kind.agreement(np.asarray(target.predicted(after)), wanted)
 
 
 def balanced_mean(values: np.ndarray, y: np.ndarray) -> float:

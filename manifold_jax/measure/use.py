@@ -6,24 +6,27 @@ import numpy as np
 from manifold_jax.codes import Site, complement_basis, interventions
 from manifold_jax.measure import along
 from manifold_jax.measure.intervals import constant, estimate
+from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.rules import FEWEST_ROWS, NEAR_SHELL, PLAIN, RULES, Evidence
 from manifold_jax.measure.sample import Sample, label_auc
 from manifold_jax.measure.swaps import Swap, interchange, midpoints, swapped
-from manifold_jax.models import Model
 
 ALONE = "there is no other label"
 
 
-def swaps(model: Model, sample: Sample, h: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+def swaps(sample: Sample, layer: Layer) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """The statistics of each edit, and the draws `[label, draw]` of each label's share of flips under the swap."""
     site, mean, rng = sample.site, sample.bootstrap.balanced_mean, np.random.default_rng(0)
+    h = layer.h
     code, rest = site.directions(h.shape[1]), complement_basis([site], h.shape[1])
     some = rest[:, rng.permutation(np.flatnonzero(np.ptp(h @ rest, axis=0) > 0))[: site.dim]]
+    if site.basis is not None:  # no direction is special there
+        some = rest @ np.linalg.qr(rng.normal(size=(rest.shape[1], site.dim)))[0].astype(np.float32)
 
     def swap(basis: np.ndarray, same: bool = False) -> Swap:
-        return interchange(model.tail, h, sample.held_out.labels, site, basis, same, sample.heads)
+        return interchange(layer.tail, h, layer.outputs, sample.held_out.labels, site, basis, same, sample.heads)
 
-    own, resampled = swap(code), np.asarray(model.tail(swapped(h, rng.permutation(h), code)))
+    own, resampled = swap(code), layer.tail(swapped(h, rng.permutation(h), code))
     statistics = {
         "interchange": mean(own.follows),
         "off_target_flips": mean(own.side_effects),
@@ -65,17 +68,16 @@ def learning(sample: Sample, aucs: np.ndarray, before: np.ndarray) -> dict[str, 
     return found
 
 
-def reading(
-    model: Model, sample: Sample, h: np.ndarray, before: np.ndarray, swap: np.ndarray
-) -> dict[str, Evidence | str]:
+def reading(sample: Sample, layer: Layer, swap: np.ndarray) -> dict[str, Evidence | str]:
     """Whether the output follows the code, and the code lies on the shape. `swap` is the draws of interchange."""
+    h, before = layer.h, layer.outputs
     if not sample.site.radial:
-        return along.reading(model, sample, h, before, swap)
+        return along.reading(sample, layer, swap)
     site, shape, y, mean = sample.site, sample.site.shell, sample.y, sample.bootstrap.balanced_mean
     middle = midpoints(sample.held_out.labels, before)[site.column]
     best = sample.best_accuracy(before)
     radius, steered, positive = jax.device_get(_steered(site, h, y))
-    follows = (np.asarray(model.tail(steered))[:, site.column] > middle) == positive
+    follows = (layer.tail(steered)[:, site.column] > middle) == positive
     error = np.abs(radius - np.where(before[:, site.column] > middle, shape.inner, shape.outer))
     near = mean(error < NEAR_SHELL * (shape.outer - shape.inner))
     return {

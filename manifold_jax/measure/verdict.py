@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, PASS, UNSURE, Check, SeedAudit, SetAside, worst
+from manifold_jax.measure.results import CLAIMS, FAIL, PASS, UNSURE, Check, SeedAudit, SetAside, worst
 
 
 def by_claim(checks: Iterable[Check]) -> list[Check]:
@@ -31,7 +31,7 @@ def seed_verdicts(results: Sequence[SeedAudit]) -> dict[int, str]:
     return {seed: worst(result["verdict"] for result in results if result["seed"] == seed) for seed in seeds}
 
 
-def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, judged: Sequence[str]) -> str:
+def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, caveat: str) -> str:
     counts = Counter(seed_verdicts(results).values())
     tally = f"of {counts.total()} seed{'s' * (counts.total() > 1)}"
     if counts[FAIL]:
@@ -40,9 +40,7 @@ def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, judge
         summary = f"The audit has TOO FEW ROWS to tell for {counts[UNSURE]} {tally}. That is not a pass."
     else:
         summary = f"The audit PASSED for {counts[PASS]} {tally}."
-    if HIDDEN not in judged:
-        hidden = worst(result["claims"][HIDDEN] for result in results)
-        summary += f" In your own network it judges use alone; on hiding, it finds: {hidden}."
+    summary += caveat
     causes = {
         "that also occur in the rows that training used": aside["seen"],
         "near copies of such rows": aside["near_copies"],

@@ -67,18 +67,22 @@ class Trained(struct.PyTreeNode):
     def geometry(self, feature: str) -> Shape:
         return self.site(feature).geometry
 
-    def hidden(self, x: Float[ArrayLike, "..."]) -> Array:
-        """The planted layer, for vectors `[n, inputs]`."""
+    def hidden(self, x: Float[ArrayLike, "..."], feature: str | None = None) -> Array:
+        """The planted layer, for vectors `[n, inputs]`. In a transformer, the first token at a feature's layer."""
         if jnp.shape(x)[-1:] != (self.settings.inputs,):
             raise ManifoldError(
                 f"This run reads vectors of width {self.settings.inputs}, but got shape {jnp.shape(x)}. "
                 "Embed the texts with the encoder that it was trained on."
             )
-        return _below(self.network, isinstance(self, Run), self.params, jnp.asarray(x))
+        return _below(self._parted(feature), isinstance(self, Run), self.params, jnp.asarray(x))
 
-    def tail(self, h: Float[ArrayLike, "..."]) -> Array:
-        """The logits, for a layer as `hidden` returns it."""
-        return _above(self.network, isinstance(self, Run), self.params, self._layer(h))
+    def tail(self, h: Float[ArrayLike, "..."], x: ArrayLike | None = None, feature: str | None = None) -> Array:
+        """The logits, for a layer as `hidden` returns it. A transformer also needs the arguments that `hidden` took."""
+        beside = None if x is None else jnp.asarray(x)
+        return _above(self._parted(feature), isinstance(self, Run), self.params, self._layer(h), beside)
+
+    def _parted(self, feature: str | None) -> Network:
+        return self.network if feature is None else self.network.at(self.site(feature))
 
     def expected(self, outputs: Float[ArrayLike, "... labels"]) -> Float[Array, "... labels"]:
         """From what `tail` returns: the probability of each yes and each class, and each real value as it is."""
@@ -90,7 +94,7 @@ class Trained(struct.PyTreeNode):
 
     def code(self, x: Float[ArrayLike, "..."], feature: str) -> Float[Array, "... dim"]:
         """A feature's code: normalised, and without the offset."""
-        return self.site(feature).code(self.hidden(x))
+        return self.site(feature).code(self.hidden(x, feature))
 
     def with_code(self, h: Float[ArrayLike, "..."], feature: str, z: Float[ArrayLike, "... dim"]) -> Array:
         """`h` with `z` as a feature's code."""
@@ -147,14 +151,16 @@ class Run(Trained):
         params, losses = _taken((trained.params, trained.losses), None)
         return Run(params, losses, trained.settings, trained.stage)
 
-    def tail(self, h: Float[ArrayLike, "..."]) -> Float[Array, "seed ... labels"]:
+    def tail(
+        self, h: Float[ArrayLike, "..."], x: ArrayLike | None = None, feature: str | None = None
+    ) -> Float[Array, "seed ... labels"]:
         shape, expected = jnp.shape(h), (len(self.seeds), self.settings.width)
         if len(shape) < 2 or (shape[0], shape[-1]) != expected:
             raise ManifoldError(
                 f"The tail reads [seed={expected[0]}, n, width={expected[1]}], but got shape {shape}. "
                 "Keep the seed axis that `hidden` returns."
             )
-        return super().tail(h)
+        return super().tail(h, x, feature)
 
 
 @jax.jit
@@ -168,5 +174,5 @@ def _below(network: Network, seeds: bool, params: Tree, x: Array) -> Array:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _above(network: Network, seeds: bool, params: Tree, h: Array) -> Array:
-    return (jax.vmap(network.above) if seeds else network.above)(params, h)
+def _above(network: Network, seeds: bool, params: Tree, h: Array, x: Array | None) -> Array:
+    return (jax.vmap(network.above, (0, 0, None)) if seeds else network.above)(params, h, x)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from manifold_jax.codes import Head, Site, heads
 from manifold_jax.errors import ManifoldError
-from manifold_jax.networks import MLP, Modules, Network, Stack
+from manifold_jax.networks import MLP, Modules, Network, Pretrained, Stack, Transformer
 from manifold_jax.recipes import Stage
 
 
@@ -25,6 +25,7 @@ class Settings:
     batch_size: int
     sinkhorn_iterations: int
     modules: Modules | None = None  # a user's network, which no folder can hold
+    pretrained: Pretrained | None = None  # the transformer that is planted in
 
     @property
     def heads(self) -> list[Head]:
@@ -39,6 +40,8 @@ class Settings:
         return stages[name or self.stages[-1].name]
 
     def network(self, stage: Stage) -> Network:
+        if self.pretrained and stage.kind == "grafted":
+            return Transformer(self.pretrained, len(self.label_names), self.sites)
         shape = self.inputs, self.width, len(self.label_names)
         if stage.kind != "sealed":
             return MLP(*shape, self.sites) if stage.kind == "article" else MLP(*shape, sites=self.sites)

@@ -1,8 +1,9 @@
 """The networks that a label can be planted in."""
 
-from manifold_jax.networks.base import Network, Scaling, Tree
+from manifold_jax.networks.base import Fresh, Network, Scaling, Tree
 from manifold_jax.networks.mlp import MLP, Bottleneck
 from manifold_jax.networks.modules import Modules
 from manifold_jax.networks.stack import Stack
+from manifold_jax.networks.transformer import Pretrained, Transformer
 
-__all__ = ["MLP", "Bottleneck", "Modules", "Network", "Scaling", "Stack", "Tree"]
+__all__ = ["MLP", "Bottleneck", "Fresh", "Modules", "Network", "Pretrained", "Scaling", "Stack", "Transformer", "Tree"]

@@ -3,8 +3,11 @@
 import abc
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
+
+from manifold_jax.codes import Site
 
 Tree = dict[str, Any]
 
@@ -33,14 +36,41 @@ class Scaling(NamedTuple):
 
 
 class Network(abc.ABC):
-    """Pure functions for the part below the planted layer and the part above it.
+    """Pure functions for the part below the planted layer and the part above it, of the *params* that are saved."""
 
-    A network trains as *weights*, in whatever form is best conditioned, on scaled inputs. `fold` turns those into
-    the *params* that are saved and measured, which take the vectors as they are.
+    width: int  # of the planted layer
+
+    @abc.abstractmethod
+    def below(self, params: Tree, x: Array) -> Array:
+        """From the input to the planted layer."""
+
+    @abc.abstractmethod
+    def above(self, params: Tree, h: Array, x: Array | None = None) -> Array:
+        """From the planted layer to the outputs. The input is for a network in which something passes beside it."""
+
+    @abc.abstractmethod
+    def shapes(self) -> Tree:
+        """Of one seed's params."""
+
+    def at(self, site: Site) -> "Network":
+        """Parted at this site's layer."""
+        return self
+
+
+class Fresh(Network):
+    """A network that trains from random weights.
+
+    It trains as *weights*, in whatever form is best conditioned, on scaled inputs. `fold` turns those into its
+    params, which take the vectors as they are.
     """
 
     inputs: int
-    width: int  # of the planted layer
+
+    def shapes(self) -> Tree:
+        scaling = Scaling(np.zeros(self.inputs), np.zeros((1, self.inputs)), np.zeros(1), 1.0)
+        return jax.tree.map(
+            np.shape, jax.eval_shape(lambda key: self.fold(self.initial(key), scaling), jax.random.key(0))
+        )
 
     @property
     def centre(self) -> np.ndarray | None:
@@ -51,14 +81,6 @@ class Network(abc.ABC):
     def rates(self) -> tuple[float, float]:
         """For the two parts, as multiples of a recipe's learning rate."""
         return 0.5, 1.5
-
-    @abc.abstractmethod
-    def below(self, params: Tree, x: Array) -> Array:
-        """From vectors to the planted layer."""
-
-    @abc.abstractmethod
-    def above(self, params: Tree, h: Array) -> Array:
-        """From the planted layer to the logits."""
 
     @abc.abstractmethod
     def initial(self, key: PRNGKeyArray) -> Tree:

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from manifold_jax.codes import Site, output_units
-from manifold_jax.networks.base import Network, Scaling, Tree
+from manifold_jax.networks.base import Fresh, Scaling, Tree
 from manifold_jax.networks.product import dense, fresh_layers, product
 
 CODE_GAIN, BIAS_GAIN = 10.0, 5.0  # at its natural scale the tail cannot resolve a tube, so it trains on a larger one
@@ -50,7 +50,7 @@ def _exact(layer: Tree, x: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class MLP(Network):
+class MLP(Fresh):
     """With no `charts` it is a plain ReLU network."""
 
     inputs: int
@@ -62,7 +62,7 @@ class MLP(Network):
     def below(self, params: Tree, x: Array) -> Array:
         return Bottleneck(self.charts).bind({})(forward(ordered(params)[:-2], x, _exact))
 
-    def above(self, params: Tree, h: Array) -> Array:
+    def above(self, params: Tree, h: Array, x: Array | None = None) -> Array:
         return forward(ordered(params)[-2:], h, _exact)
 
     def initial(self, key: PRNGKeyArray) -> Tree:

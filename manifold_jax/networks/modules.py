@@ -9,11 +9,11 @@ from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.codes import Site, output_units
 from manifold_jax.errors import ManifoldError
-from manifold_jax.networks.base import Network, Scaling, Tree
+from manifold_jax.networks.base import Fresh, Scaling, Tree
 
 
 @dataclass(frozen=True, eq=False)
-class Modules(Network):
+class Modules(Fresh):
     """`params["below"]` and `params["above"]` are what each module's `apply` takes."""
 
     lower: nn.Module
@@ -34,7 +34,7 @@ class Modules(Network):
     def below(self, params: Tree, x: Array) -> Array:
         return _applied(self.lower, params["below"], x)
 
-    def above(self, params: Tree, h: Array) -> Array:
+    def above(self, params: Tree, h: Array, x: Array | None = None) -> Array:
         outputs = _applied(self.upper, params["above"], h)
         centre, size = output_units(self.sites, outputs.shape[-1])
         return centre + size * outputs

@@ -4,6 +4,7 @@ from .base import Recipe as Recipe
 from .base import Rows as Rows
 from .base import Schedule as Schedule
 from .base import Stage as Stage
+from .base import Tokens as Tokens
 from .stages import DEFAULT as DEFAULT
 from .stages import LADDER as LADDER
 from .stages import RECIPES as RECIPES

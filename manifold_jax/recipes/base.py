@@ -11,7 +11,7 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.codes import Site
-from manifold_jax.networks import Network, Scaling, Tree
+from manifold_jax.networks import Fresh, Network, Scaling, Tree
 
 EPOCH = 100  # steps in one call of the compiled program and in one saved loss, however many rows there are
 WARM_UP = 0.05  # of a stage
@@ -22,7 +22,7 @@ class Stage:
     """A recipe's settings. Stages of one kind share a compiled program, and each goes on from the one before."""
 
     name: str
-    kind: str  # "plain", "article" or "sealed"
+    kind: str  # "plain", "article", "sealed", or "grafted": sealed in a pretrained transformer
     steps: int
     weights: Mapping[str, float] = field(hash=False)  # of the terms that are on
     learning_rate: float = 3e-3
@@ -46,9 +46,24 @@ class Schedule(NamedTuple):
         )
 
 
+class Tokens(NamedTuple):
+    """For a transformer, the frozen blocks' output on every row."""
+
+    states: Any  # [token, width], float16
+    starts: Any  # [row]
+    sizes: Any
+    places: Any  # from 0 to the most tokens that are read of a row
+
+    def padded(self, rows: Any) -> tuple[Any, Any]:
+        """States `[row, token, width]`, and which are not padding. For NumPy and JAX."""
+        seen = self.places < self.sizes[rows, None]
+        return self.states[self.starts[rows, None] + self.places * seen].astype(np.float32), seen
+
+
 class Rows(NamedTuple):
     x: Any  # scaled
     labels: Any
+    tokens: Any = ()
 
 
 class Batch(NamedTuple):
@@ -57,6 +72,7 @@ class Batch(NamedTuple):
     labels: Array
     drawn: Any  # by the recipe
     scaling: Scaling
+    tokens: Any = ()  # of all rows
 
 
 @dataclass(frozen=True)
@@ -72,6 +88,7 @@ class Recipe(abc.ABC):
     ramps: ClassVar[Mapping[str, float]] = {}  # the share of a stage over which a term's weight rises from zero
     noise: ClassVar[float] = 0.0  # its norm, where an input's is one
     stops_early: ClassVar[bool] = False  # keeps the weights that had the lowest validation loss
+    rowwise: ClassVar[int] = 0  # if its terms are means over groups of so many rows, devices can share a batch
 
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Any:
         """Arrays that are computed once from the training rows. `importance` undoes the batches' bias."""
@@ -80,6 +97,11 @@ class Recipe(abc.ABC):
     @abc.abstractmethod
     def initial(self, key: PRNGKeyArray, constants: Any) -> Tree:
         """The network's fresh weights, and the terms' own."""
+
+    def fold(self, weights: Tree, constants: Any, scaling: Scaling) -> Tree:
+        """The network's params."""
+        assert isinstance(self.network, Fresh)
+        return self.network.fold(weights, scaling)
 
     @abc.abstractmethod
     def optimiser(self, schedule: Schedule) -> optax.GradientTransformation: ...

@@ -6,6 +6,7 @@ the planted ones. The part below learns to write that layer. The part above trai
 so no other route could help it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from manifold_jax.codes import Site, complement_basis, output_units
 from manifold_jax.codes.encodings import DOUBT
 from manifold_jax.losses import bce, label_loss, reverse_gradient
-from manifold_jax.networks import Scaling, Tree
+from manifold_jax.networks import Fresh, Scaling, Tree
 from manifold_jax.networks.mlp import forward
 from manifold_jax.networks.product import dense, fresh_layers
 from manifold_jax.recipes.base import Batch, Recipe, Rows, Schedule, Stage, clipped_adam
@@ -51,12 +52,11 @@ class Constants(NamedTuple):
 
 @dataclass(frozen=True)
 class Sealed(Recipe):
+    network: Fresh
+
     terms = tuple(WEIGHTS)
     ramps = {"critic": 0.1, "radius": 0.1}  # noqa: RUF012
     noise = 0.4
-
-    def _others(self, labels: int) -> np.ndarray:
-        return np.delete(np.arange(labels), np.concatenate([np.r_[site.columns] for site in self.sites]))
 
     @property
     def _free(self) -> int:
@@ -65,17 +65,12 @@ class Sealed(Recipe):
 
     def _features(self, labels: int) -> int:
         """How many numbers the whole target takes from the content."""
-        return self.network.width - sum(site.dim for site in self.sites) - len(self._others(labels)) + self._free
+        return (
+            self.network.width - sum(site.dim for site in self.sites) - len(unplanted(self.sites, labels)) + self._free
+        )
 
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Constants:
-        labels = rows.labels
-        rate = (labels.clip(0, 1).sum(axis=0) + 1) / (len(labels) + 2)
-        emphasis, prior = np.tile(1 / (4 * rate * (1 - rate)), (2, 1)), np.log(rate / (1 - rate))
-        # The critic of a label with many values pulls hard, and would drown a draft that is one of many.
-        lead = 1 + sum(not site.binary for site in self.sites) * len(self._others(len(rate))) / 4
-        for site in self.sites:
-            balanced = 0.5 / np.array([1 - rate, rate])[:, site.columns]
-            emphasis[:, site.columns], prior[site.columns] = lead * (balanced if site.binary else 1), 0
+        labels, (emphasis, prior) = rows.labels, emphases(self.sites, rows.labels)
         expected = [_expected(labels, site, 1 / importance) for site in self.sites]
         directions = neutral_directions(rows, scaling, self.sites, self._features(labels.shape[1]))
         sample = rows.x[:: -(-len(labels) // 8192)] @ directions
@@ -137,7 +132,7 @@ class Sealed(Recipe):
         return drafts, beliefs
 
     def values(self, weights: Tree, constants: Constants, batch: Batch, on: Array) -> Array:
-        others, importance = self._others(len(constants.prior)), constants.importance[batch.rows, None]
+        others, importance = unplanted(self.sites, len(constants.prior)), constants.importance[batch.rows, None]
         emphasis = importance * jnp.where(batch.labels > 0, constants.emphasis[1], constants.emphasis[0])
         drafts, beliefs = self._drafts(weights["teacher"]["drafts"], batch.x)
         held, believed, fixed = jax.lax.stop_gradient((drafts, beliefs[:, others], weights["fixed"]))
@@ -168,6 +163,22 @@ class Sealed(Recipe):
         return jnp.stack([values[name] for name in self.terms])
 
 
+def unplanted(sites: Sequence[Site], columns: int) -> np.ndarray:
+    return np.delete(np.arange(columns), np.concatenate([np.r_[site.columns] for site in sites]))
+
+
+def emphases(sites: Sequence[Site], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Constants.emphasis` and `prior`."""
+    rate = (labels.clip(0, 1).sum(axis=0) + 1) / (len(labels) + 2)
+    emphasis, prior = np.tile(1 / (4 * rate * (1 - rate)), (2, 1)), np.log(rate / (1 - rate))
+    # The critic of a label with many values pulls hard, and would drown a draft that is one of many.
+    lead = 1 + sum(not site.binary for site in sites) * len(unplanted(sites, len(rate))) / 4
+    for site in sites:
+        balanced = 0.5 / np.array([1 - rate, rate])[:, site.columns]
+        emphasis[:, site.columns], prior[site.columns] = lead * (balanced if site.binary else 1), 0
+    return emphasis, prior
+
+
 def _expected(labels: np.ndarray, site: Site, weights: np.ndarray) -> np.ndarray:
     others = labels.astype(np.float32)
     others[:, site.columns] = 0
@@ -190,7 +201,7 @@ def critic(site: Site, layers: list[Tree], beliefs: Array, expected: Array, labe
 
 def place(site: Site, z: Array, wanted: Array) -> Array:
     """The code must be at its target point."""
-    return optax.squared_error(z, wanted).sum(axis=1).mean() * (site.geometry.scale / site.geometry.unit) ** 2
+    return optax.squared_error(z, wanted).sum(axis=-1).mean() * (site.geometry.scale / site.geometry.unit) ** 2
 
 
 def keep(h: Array, centre: np.ndarray | None, slots: Array, beliefs: Array, content: Array) -> Array:

@@ -1,10 +1,15 @@
 """Every stage, and the recipe of each kind."""
 
 from manifold_jax.errors import ManifoldError
-from manifold_jax.recipes import article, sealed
+from manifold_jax.recipes import article, grafted, sealed
 from manifold_jax.recipes.base import Recipe, Stage
 
-RECIPES: dict[str, type[Recipe]] = {"plain": article.Plain, "article": article.Article, "sealed": sealed.Sealed}
+RECIPES: dict[str, type[Recipe]] = {
+    "grafted": grafted.Grafted,
+    "plain": article.Plain,
+    "article": article.Article,
+    "sealed": sealed.Sealed,
+}
 LADDER = (*article.STAGES, sealed.STAGE)
 STAGES = {stage.name: stage for stage in LADDER}
 DEFAULT = sealed.STAGE.name

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import written
+from manifold_jax.measure.layers import Layer
 from manifold_jax.precision import single_precision
 from manifold_jax.report import figures
 from manifold_jax.report.audit_tables import audit_tables, by_feature, verdicts
-from manifold_jax.report.figures.space import ROWS, groups, projected
+from manifold_jax.report.figures.space import ROWS, drawn, groups, projected
 from manifold_jax.report.tables import Table, metric_tables
 from manifold_jax.store.record import Record, Source
 from manifold_jax.store.results import REPORT, save_results
@@ -67,6 +69,8 @@ def write_report(folder: Source) -> Path:
             about = "The code is moved with the other channels held at their mean. Only the shape passes every value."
         sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(record, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
+        if settings.pretrained:
+            about += " The other tokens hold the words, so in a transformer it is present there, and is not judged."
         if feature in by_feature(record.audit()):
             sections.append(Section(f"Leakage: {feature}", about, [figures.leakage(record, feature)]))
     sections.append(Section("Training", "Each loss term before its weight, median of seeds.", [figures.losses(record)]))
@@ -87,9 +91,10 @@ def _views(record: Record) -> dict[str, Any]:
     rows = min(ROWS, max(5, POINTS // (2 * len(stages) * len(settings.seeds) * len(settings.sites))))
     features = []
     for site in settings.sites:
-        shown, codes = site.capped(record.test, rows), []
+        shown, codes = drawn(record, site, rows), []
         for stage in stages:
-            z = projected(site.geometry, record.run(stage).code(shown.vectors, site.label), scatter=True).astype("<f4")
+            found = [Layer(model, site, shown).code for model in record.run(stage).models()]
+            z = projected(site.geometry, np.array(found), scatter=True).astype("<f4")
             codes.append([base64.b64encode(z[:, own].mT.tobytes()).decode() for own in groups(site, shown.labels)])
         figure = json.loads(figures.codes(record, site.label, rows=rows).to_json())
         features.append({"name": site.label, "figure": figure, "codes": codes, "axes": list("xyz"[: z.shape[-1]])})

@@ -57,12 +57,16 @@ def metric_tables(settings: Settings, measurements: Iterable[Measurement]) -> It
     for site in settings.sites:
         about = f"{site.label} on a {site.geometry.name}, test rows, {seeds}"
         for title, names in (GROUPS if site.radial else ALONG).items():
-            metrics = tuple(name for name in names if site.radial or values[site.label, stages[-1], name])
+            metrics = tuple(
+                name
+                for name in names
+                if (site.radial and not settings.pretrained) or values[site.label, stages[-1], name]
+            )
             rows = [[stage, *(cell(site.label, stage, metric) for metric in metrics)] for stage in stages]
             if metrics:
                 yield Table(f"{title}: {about}", ["stage", *(name.replace("_", " ") for name in metrics)], rows)
         rows = [[name, *(cell(site.label, stage, name) for stage in causal)] for name in INTERVENTION_METRICS]
-        if site.radial:
+        if site.radial and not settings.pretrained:
             yield Table(f"Interventions: {about}", ["metric", *causal], rows)
 
 

@@ -17,7 +17,6 @@ import orbax.checkpoint as ocp
 
 from manifold_jax.errors import ManifoldError
 from manifold_jax.models import Run
-from manifold_jax.networks import Scaling
 from manifold_jax.store.folder import load_settings, reading
 
 
@@ -73,9 +72,8 @@ def restore_stage(folder: str | os.PathLike, stage: str | None) -> tuple[Run, di
     with reading(path, "Delete that folder and run the same command to train the stage again."):
         tree = _read(path)
         run = Run(jax.tree.map(jnp.asarray, tree["params"]), tree["losses"], settings, stage)
-        scaling = Scaling(np.zeros(settings.inputs), np.zeros((1, settings.inputs)), np.zeros(1), 1.0)
-        one = jax.eval_shape(lambda key: run.network.fold(run.network.initial(key), scaling), jax.random.key(0))
-        if jax.tree.map(lambda a: (len(run.seeds), *a.shape), one) != jax.tree.map(jnp.shape, run.params):
+        found = jax.tree.map(lambda a: a.shape[1:] if len(a) == len(run.seeds) else None, run.params)
+        if found != run.network.shapes():
             raise ValueError("the weights do not have the shapes that the settings describe")
         return run, tree.get("weights")
 

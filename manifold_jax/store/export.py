@@ -20,10 +20,11 @@ from manifold_jax.measure.results import PASS, VERDICTS
 from manifold_jax.measure.rules import VERSION
 from manifold_jax.measure.verdict import seed_verdicts
 from manifold_jax.models import Model
-from manifold_jax.networks import MLP, Tree
+from manifold_jax.networks import MLP, Transformer, Tree
 from manifold_jax.networks.mlp import ordered
 from manifold_jax.precision import single_precision
 from manifold_jax.store.manifest import kind_json
+from manifold_jax.store.pretrained import stock_state, write_description
 from manifold_jax.store.record import Record, Source
 
 log = logging.getLogger(__name__)
@@ -41,25 +42,40 @@ def export_run(
     """
     check_empty(path := output_path(out))
     record = Record.of(folder)
-    (model, verdict), data = _chosen(record, stage, seed), record.data
-    rows, network, module = activations(model, data), model.network, None
+    model, verdict = _chosen(record, stage, seed)
+    network, arrays = model.network, [_frame(site, model.settings.width) for site in model.sites]
+    truth: dict[str, Any] = {"stage": model.stage, "seed": model.seed, "encoder": model.settings.encoder}
+    truth |= {"network": None, "verdict": verdict, "audit_rules": VERSION, "jax_version": jax.__version__}
+    truth["features"] = [described(site) | {"module": None} for site in model.sites]
     with staged(path) as new:
-        if isinstance(network, MLP):
-            save_tensors(new / "tail.safetensors", sequential(ordered(model.params)[-2:]))
-            if not network.charts:
-                save_tensors(new / "model.safetensors", sequential(ordered(model.params)))
-                module = str(2 * len(model.params) - 5)  # the ReLU before the tail
-        np.savez(new / "activations.npz", **rows, logits=np.asarray(model.tail(rows["x"])))
-        arrays = [places(site, rows["x"]) | _frame(site, network.width) for site in model.sites]
+        if isinstance(network, Transformer):
+            truth["network"] = network.pretrained.name
+            for site, feature in zip(model.sites, truth["features"], strict=True):
+                feature |= {"module": f"bert.encoder.layer.{site.layer}", "token": "first"}
+            save_tensors(new / "model.safetensors", stock_state(model, network))
+            write_description(new, model, network, truth)
+        else:
+            h, module = _write_dense(new, model, record.data)
+            arrays = [one | places(site, h) for site, one in zip(model.sites, arrays, strict=True)]
+            truth["features"] = [feature | {"module": module} for feature in truth["features"]]
         np.savez(new / "truth.npz", **{f"{name}_{i}": a for i, one in enumerate(arrays) for name, a in one.items()})
-        truth = {"stage": model.stage, "seed": model.seed, "encoder": model.settings.encoder, "network": None}
-        truth |= {"verdict": verdict, "audit_rules": VERSION, "jax_version": jax.__version__}
-        features = [described(site) | {"module": module} for site in model.sites]
-        (new / "truth.json").write_text(json.dumps(truth | {"features": features}, indent=1, default=str))
-        if data.train.texts:
-            texts = [text for split in data.splits.values() for text in split.texts or ()]
-            (new / "texts.json").write_text(json.dumps(texts))
-        (new / "model.jaxexport").write_bytes(_serialised(model))
+        (new / "truth.json").write_text(json.dumps(truth, indent=1, default=str))
+
+
+def _write_dense(out: Path, model: Model, data: Dataset) -> tuple[np.ndarray, str | None]:
+    """A network on vectors, with its activations. Returns its layer, and the module whose output that is."""
+    rows, network, module = activations(model, data), model.network, None
+    if isinstance(network, MLP):
+        save_tensors(out / "tail.safetensors", sequential(ordered(model.params)[-2:]))
+        if not network.charts:
+            save_tensors(out / "model.safetensors", sequential(ordered(model.params)))
+            module = str(2 * len(model.params) - 5)  # the ReLU before the tail
+    np.savez(out / "activations.npz", **rows, logits=np.asarray(model.tail(rows["x"])))
+    if data.train.texts:
+        texts = [text for split in data.splits.values() for text in split.texts or ()]
+        (out / "texts.json").write_text(json.dumps(texts))
+    (out / "model.jaxexport").write_bytes(_serialised(model))
+    return rows["x"], module
 
 
 def _chosen(record: Record, stage: str | None, seed: SupportsIndex | None) -> tuple[Model, str | None]:
@@ -100,12 +116,14 @@ def sequential(layers: Sequence[Tree]) -> dict[str, np.ndarray]:
 
 
 def save_tensors(path: Path, state: Mapping[str, np.ndarray]) -> None:
-    path.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(a, np.float32) for name, a in state.items()}))
+    tensors = {name: np.ascontiguousarray(a, np.float32) for name, a in state.items()}
+    path.write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
 
 
 def described(site: Site) -> dict[str, Any]:
     facts = {"label": site.label, "column": site.column, "outputs": np.r_[site.columns].tolist()}
     facts |= {"classes": site.kind.classes or None, "kind": kind_json(site)}
+    facts |= {"shape_name": site.geometry.name, "dimensions": site.dim}
     place = {"channels": site.channels if site.basis is None else None, "offset": site.offset, "gain": site.gain}
     return facts | place | {"scale": site.geometry.scale, "shape": geometry.to_json(site.geometry)}
 

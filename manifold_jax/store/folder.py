@@ -16,6 +16,7 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import check_empty, locked, written
 from manifold_jax.models import Settings
 from manifold_jax.store.manifest import FORMAT, from_json, to_json
+from manifold_jax.store.pretrained import NETWORK
 
 LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
 MANIFEST = "run.json"
@@ -25,6 +26,7 @@ OPTIONS = {
     "data_digest": "data",
     "label_names": "labels",
     "units": "network",
+    "pretrained": "network",
 }
 
 
@@ -39,7 +41,7 @@ def load_settings(folder: str | os.PathLike) -> Settings:
             raise ManifoldError(
                 f"{folder} is in format {saved['format']}, and this release reads up to {FORMAT}. Upgrade manifold-jax."
             )
-        return from_json(saved["settings"], saved["format"])
+        return from_json(saved["settings"], saved["format"], path.parent.absolute() / NETWORK)
 
 
 def load_splits(folder: str | os.PathLike) -> Dataset:
@@ -64,7 +66,7 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
     if not (folder / MANIFEST).exists():
         check_empty(folder)
     with locked(folder):
-        for left_over in folder.glob("data/*.part"):
+        for left_over in (*folder.glob("data/*.part"), *folder.glob(f"{NETWORK}/*.part")):
             left_over.unlink()
         if (folder / MANIFEST).exists():
             held = vars(load_settings(folder))

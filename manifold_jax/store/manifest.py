@@ -1,12 +1,15 @@
 """A run's settings as JSON, in today's format and from earlier ones."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 from manifold_jax import geometry
 from manifold_jax.codes import Site
 from manifold_jax.codes.kinds import KINDS
+from manifold_jax.encoder.settings import Config
 from manifold_jax.models import Settings
+from manifold_jax.networks import Pretrained
 from manifold_jax.recipes import Stage
 
 FORMAT = 3
@@ -17,6 +20,8 @@ def to_json(settings: Settings) -> dict[str, Any]:
         vars(site) | {"geometry": geometry.to_json(site.geometry), "kind": kind_json(site)} for site in settings.sites
     ]
     own = {name: value for name, value in vars(settings).items() if name != "modules"}
+    if source := settings.pretrained:
+        own["pretrained"] = {"name": source.name, "revision": source.revision, "config": vars(source.config)}
     return own | {"sites": sites, "stages": [dataclasses.asdict(stage) for stage in settings.stages]}
 
 
@@ -24,9 +29,12 @@ def kind_json(site: Site) -> dict[str, Any]:
     return {"name": type(site.kind).__name__.lower(), **dataclasses.asdict(site.kind)}
 
 
-def from_json(saved: dict[str, Any], version: int) -> Settings:
+def from_json(saved: dict[str, Any], version: int, network: Path = Path()) -> Settings:
+    """`network` is where a transformer's files are."""
     saved = _from_format_1(saved) if version == 1 else saved
     sites = [_site(site if version > 2 else site | {"kind": {"name": "binary"}}) for site in saved["sites"]]
+    if source := saved.get("pretrained"):
+        saved = saved | {"pretrained": _build(Pretrained, source, config=Config(**source["config"]), folder=network)}
     return _build(Settings, saved, sites=sites, stages=[_build(Stage, stage) for stage in saved["stages"]])
 
 

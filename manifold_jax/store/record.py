@@ -62,7 +62,10 @@ class Record:
         """With the one figure that only the audit has."""
         if self._data is None:
             return load_metrics(self.folder or "")
-        rows = measure.measurements((model for run in self.runs.values() for model in run.models()), self.held_out)
+        models = (model for run in self.runs.values() for model in run.models())
+        rows = (
+            measure.audited(self.audit()) if self.settings.pretrained else measure.measurements(models, self.held_out)
+        )
         return rows + [
             Measurement(self.run().stage, result["seed"], result["feature"], check["name"], check["figure"]["value"])
             for result in (self.audit()["results"] if self.run().sites else ())

@@ -1,4 +1,4 @@
-"""Seeds are independent, so they are shared out over devices with no communication."""
+"""Seeds are independent, so they are shared out over devices with no communication. One seed may share its batch."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,18 +12,23 @@ from jax.sharding import PartitionSpec as P
 from manifold_jax.training.hosts import wait_for_hosts
 
 
-def seed_mesh(seeds: int) -> Mesh:
-    """The fewest devices that finish soonest. Several seeds on several hosts take all, since each must take part."""
+def seed_mesh(seeds: int, parts: int = 1) -> Mesh:
+    """The fewest devices that finish soonest. Several seeds on several hosts take all, since each must take part.
+
+    One seed takes as many of its host's devices as divide the `parts` of its batch evenly.
+    """
     devices = jax.devices()
-    if jax.process_count() == 1 or seeds == 1:
-        devices = jax.local_devices()
+    if seeds == 1:
+        count = max(count for count in range(1, jax.local_device_count() + 1) if parts % count == 0)
+        return Mesh(np.array([jax.local_devices()[:count]]), ("seed", "rows"))
+    if jax.process_count() == 1:
         rounds = -(-seeds // len(devices))
         devices = devices[: -(-seeds // rounds)]
-    return Mesh(np.array(devices), ("seed",))
+    return Mesh(np.array(devices)[:, None], ("seed", "rows"))
 
 
-def describe_devices(seeds: int) -> str:
-    used = seed_mesh(seeds).devices
+def describe_devices(mesh: Mesh, seeds: int) -> str:
+    used = mesh.devices.ravel()
     hosts = f" on {jax.process_count()} hosts" * (jax.process_count() > 1)
     return (
         f"{seeds} seed{'s' * (seeds > 1)} on {used.size} of {jax.device_count()} devices ({used[0].device_kind}){hosts}"
@@ -44,7 +49,7 @@ def shard(tree: Any, mesh: Mesh) -> Any:
     """Share out arrays along their seed axis, with the last seed repeated until the shares are equal."""
 
     def padded(a: np.ndarray) -> np.ndarray:
-        return a[np.minimum(np.arange(len(a) + -len(a) % mesh.size), len(a) - 1)]
+        return a[np.minimum(np.arange(len(a) + -len(a) % len(mesh.devices)), len(a) - 1)]
 
     return _put(jax.tree.map(padded, jax.device_get(tree)), NamedSharding(mesh, P("seed")))
 

@@ -1,19 +1,23 @@
 """The rows that training uses, on the devices and in the coordinates that it works in."""
 
+import logging
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
-from manifold_jax.data import Dataset
-from manifold_jax.networks import Scaling
-from manifold_jax.recipes import Rows
+from manifold_jax.data import Dataset, Split
+from manifold_jax.networks import Network, Scaling, Transformer
+from manifold_jax.recipes import Rows, Tokens
 from manifold_jax.training.devices import replicate, seed_mesh
 
 WHITENING = 0.2  # each principal direction is divided by this power of its variance; 0.5 would whiten fully
 DIRECTIONS, SAMPLE = 256, 10_000  # the most directions that are rescaled, and the most rows they are measured on
 CHUNK = 8192
+CACHED = 300_000_000  # the most numbers of a transformer's frozen output that training holds
+
+log = logging.getLogger(__name__)
 
 
 class TrainingData(NamedTuple):
@@ -24,13 +28,34 @@ class TrainingData(NamedTuple):
     scaling: Scaling
 
     @staticmethod
-    def of(data: Dataset, seeds: int) -> "TrainingData":
+    def of(data: Dataset, seeds: int, network: Network | None = None) -> "TrainingData":
+        if isinstance(network, Transformer):  # these stay on the host until the recipe has seen them
+            return TrainingData(_token_rows(network, data.train), Rows((), ()), Scaling((), (), (), ()))
         scaling, some = _scaling(data.train.vectors), slice(None, None, -(-len(data.validation.labels) // SAMPLE))
         train, validation = (
             Rows(_scaled(scaling, split.vectors[rows]), split.labels[rows])
             for split, rows in ((data.train, slice(None)), (data.validation, some))
         )
         return replicate(TrainingData(train, validation, scaling), seed_mesh(seeds))
+
+
+def _token_rows(network: Transformer, train: Split) -> Rows:
+    """Where there are too many tokens, rows with a rare class are the last to be left out."""
+    texts, sizes = np.array(train.texts, object), network.sizes(train.texts or ())
+    rarity = np.min([site.counts(train.labels)[site.strata(train.labels)] for site in network.sites], axis=0)
+    order = np.argsort(np.random.default_rng(0).random(len(sizes)) * np.minimum(rarity / len(sizes), 0.1))
+    kept = np.sort(order[sizes[order].cumsum() * network.width <= CACHED])
+    if len(kept) < len(sizes):
+        log.info("Training on a sample of %d of the %d training texts, to bound its memory.", len(kept), len(sizes))
+    sizes = sizes[kept].astype(np.int32)
+    states, starts = np.empty((sizes.sum(), network.width), np.float16), sizes.cumsum(dtype=np.int32) - sizes
+    for part in np.split(
+        np.arange(len(kept)), np.flatnonzero(np.diff(starts * (16 * network.width / CACHED) // 1)) + 1
+    ):
+        found = np.concatenate(network.frozen(texts[kept[part]].tolist()).texts)
+        states[starts[part[0]] :][: len(found)] = found
+    places = np.arange(int(np.percentile(sizes, 99.5)), dtype=np.int32)  # one long text must not slow every step
+    return Rows(np.zeros((len(kept), 1), np.float32), train.labels[kept], Tokens(states, starts, sizes, places))
 
 
 def _scaling(x: np.ndarray) -> Scaling:

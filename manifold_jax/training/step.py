@@ -1,5 +1,6 @@
 """An epoch of optimiser steps, for one seed."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -37,6 +38,10 @@ def epoch(recipe: Recipe, state: State, key: PRNGKeyArray, shared: Shared, numbe
     reach = recipe.noise * (3 / inputs) ** 0.5
     noise = jax.random.uniform(noise_key, (NOISE_ROWS + picks.shape[1], inputs), minval=-reach, maxval=reach)
     windows = jax.random.randint(window_key, (EPOCH,), 0, NOISE_ROWS)
+    if recipe.rowwise:  # each device takes its share of the same batch
+        size = picks.shape[1] // jax.lax.axis_size("rows")
+        share = partial(jax.lax.dynamic_slice_in_dim, start_index=size * jax.lax.axis_index("rows"), slice_size=size)
+        picks, drawn = share(picks, axis=1), jax.tree.map(partial(share, axis=2), drawn)
     ramps = jnp.array([recipe.ramps.get(name, 0.0) for name in recipe.terms])
     ons = schedule.weights * jnp.minimum(schedule.progress(number * EPOCH + jnp.arange(EPOCH))[:, None] / ramps, 1)
 
@@ -49,8 +54,10 @@ def epoch(recipe: Recipe, state: State, key: PRNGKeyArray, shared: Shared, numbe
         x = rows.x[picked]
         if recipe.noise:
             x += jax.lax.dynamic_slice_in_dim(noise, window, len(x))
-        batch = Batch(picked, x, rows.labels[picked].astype(float), drawn, scaling)
+        batch = Batch(picked, x, rows.labels[picked].astype(float), drawn, scaling, rows.tokens)
         gradient, values = jax.grad(loss, has_aux=True)(weights, batch, on)
+        if recipe.rowwise:
+            gradient, values = jax.lax.pmean((gradient, values), "rows")
         updates, moments = optimiser.update(gradient, moments, weights)
         return (optax.apply_updates(weights, updates), moments), values  # type: ignore[return-value]
 

@@ -25,15 +25,21 @@ Shapes = Mapping[str, str | os.PathLike | Shape]
 
 @single_precision()
 def plant(
-    network: Sequence[nn.Module] | None,
+    network: Sequence[nn.Module] | str | os.PathLike | None,
     sites: Shapes | Sequence[Site] | Site,
     data: Dataset,
     recipe: str | Stage = recipes.DEFAULT,
     **options: Any,
 ) -> Model:
-    """Train one model in memory. `network` is a pair of Flax modules, below and above the site, or None for ours."""
+    """Train one model in memory.
+
+    `network` is None for ours, a pair of Flax modules below and above the site, or a pretrained BERT's name or folder.
+    """
+    if isinstance(network, str | os.PathLike):
+        network, options = None, options | {"network": network}
     settings, data = plan(data, sites, [_stage(recipe)], Options.of(options, without="seeds"), network)
-    return fit(settings, settings.stages[0], TrainingData.of(data, 1))[0].model().replace(data=data)
+    rows = TrainingData.of(data, 1, settings.network(settings.stages[0]))
+    return fit(settings, settings.stages[0], rows)[0].model().replace(data=data)
 
 
 def train(

@@ -17,8 +17,9 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
 from manifold_jax.networks import Modules
-from manifold_jax.recipes import Stage, content
+from manifold_jax.recipes import Stage, content, grafted
 from manifold_jax.transport import ITERATIONS
+from manifold_jax.workflow import pretrained as transformers
 from manifold_jax.workflow.labels import check_classes, hideable
 from manifold_jax.workflow.sites import placed, planted, rotated
 
@@ -39,10 +40,12 @@ class Options:
     seeds: int = 1  # how many independent models
     seed: int = 0  # the first one's seed
     steps: int | None = None  # for every stage, in place of its own count
-    batch_size: int = 256
+    batch_size: int | None = None  # by default 256, and 64 in a transformer
     sinkhorn_iterations: int = ITERATIONS
     width: int | None = None  # of the planted layer and the tail; by default 64, or what the labels and shapes need
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
+    network: str | Path | None = None  # a pretrained BERT to plant in, by name or folder
+    layer: Any = None  # its block that holds the codes, or for some labels, each one's
     order: Mapping[str, Any] | None = None  # for a planted label, its classes from first to last
     period: Mapping[str, Any] | None = None  # for a planted number that comes round, such as an angle
 
@@ -74,8 +77,13 @@ def plan(
     sites, data = planted(data, plant, options.order or {}, options.period or {})
     for site in sites:
         check_classes(data, site)
-    if options.batch_size < 4 * len(sites):
+    batch_size = options.batch_size or (grafted.BATCH_SIZE if options.network else 256)
+    if batch_size < 4 * len(sites):
         raise ManifoldError(f"Planting {len(sites)} labels needs a batch size of {4 * len(sites)} or more. Raise it.")
+    if options.network:
+        return _in_transformer(data, sites, stages, dataclasses.replace(options, batch_size=batch_size))
+    if options.layer is not None:
+        raise ManifoldError("A layer is a block of a pretrained transformer. Name one with --network, or leave it out.")
     if options.encoder and data.train.x is not None and encoder_name(options.encoder) != data.encoder:
         raise ManifoldError(f"{data.source} has vectors already, so no encoder is needed. Leave it out.")
     kinds = {stage.kind for stage in stages}
@@ -103,22 +111,47 @@ def plan(
             sites = rotated(sites, modules.width, options.seed)
         modules = dataclasses.replace(modules, sites=tuple(sites))
         width = _checked(sites, data, modules.width)
-    settings = Settings(
+    units = max(width, 64) + 64 * len(sites) if "sealed" in kinds and not modules else None
+    return _settings(
+        data, sites, stages, options, width=width, units=units, batch_size=batch_size, modules=modules
+    ), data
+
+
+def _in_transformer(
+    data: Dataset, sites: Sequence[Site], stages: Sequence[Stage], options: Options
+) -> tuple[Settings, Dataset]:
+    """The data gets the frozen model's vectors, on which the audit trains its plain model."""
+    if options.encoder or options.width or (options.batch_size or 0) % grafted.VARIANTS:
+        raise ManifoldError(
+            f"A transformer has its own encoder and width, and takes batches in groups of {grafted.VARIANTS}. "
+            "Leave out --encoder, --width and --batch-size."
+        )
+    stages, pretrained = transformers.stages_for(stages), transformers.opened(options.network or "", data)
+    given, width = [site.basis for site in sites], pretrained.config.width
+    sites = transformers.layered(sites, pretrained, options.layer, len(data.label_names))
+    if None in given:
+        sites = rotated(sites, width, options.seed)
+    _checked(sites, data, width)
+    if data.encoder != pretrained.name:
+        bare = {name: dataclasses.replace(split, x=None) for name, split in data.splits.items()}
+        data = embed_dataset(dataclasses.replace(data, **bare), pretrained.name)  # type: ignore[arg-type]
+    sizes = {"width": width, "units": None, "batch_size": options.batch_size}
+    return _settings(data, sites, stages, options, **sizes, pretrained=pretrained), data
+
+
+def _settings(data: Dataset, sites: Sequence[Site], stages: Sequence[Stage], options: Options, **rest: Any) -> Settings:
+    return Settings(
         source=data.source,
         data_digest=_digest(data),
         encoder=data.encoder,
-        inputs=inputs,
+        inputs=data.train.vectors.shape[1],
         label_names=data.label_names,
         sites=tuple(sites),
         stages=tuple(dataclasses.replace(stage, steps=options.steps or stage.steps) for stage in stages),
         seeds=tuple(range(options.seed, options.seed + options.seeds)),
-        width=width,
-        units=max(width, 64) + 64 * len(sites) if "sealed" in kinds and not modules else None,
-        batch_size=options.batch_size,
         sinkhorn_iterations=options.sinkhorn_iterations,
-        modules=modules,
+        **rest,
     )
-    return settings, data
 
 
 def _width(data: Dataset, sites: Sequence[Site], sealed: bool) -> int:

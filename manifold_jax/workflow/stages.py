@@ -21,7 +21,7 @@ from manifold_jax.models import Run, Settings
 from manifold_jax.precision import single_precision
 from manifold_jax.report import write_report
 from manifold_jax.store.manifest import to_json
-from manifold_jax.training import TrainingData, describe_devices, fit, on_all_hosts
+from manifold_jax.training import TrainingData, describe_devices, fit, mesh_of, on_all_hosts
 
 log = logging.getLogger(__name__)
 
@@ -44,9 +44,11 @@ def run_stages(settings: Settings, data: Dataset, folder: Path) -> store.Record:
         raise ManifoldError(f"A folder cannot store a {kind.__name__}. Use mj.plant, or make the shape with mj.tube.")
     writer, record = jax.process_index() == 0, store.Record(settings, folder, data)
     with store.claimed(folder, settings) if writer else nullcontext():
-        log.info("%s", describe_devices(len(settings.seeds)))
+        log.info("%s", describe_devices(mesh_of(settings, settings.stages[-1]), len(settings.seeds)))
         if writer:
             store.save_splits(folder, data)
+            if settings.pretrained:
+                store.save_network(folder, settings.pretrained)
         record.runs = {run.stage: run for run in _stages(settings, data, folder, writer)}
         if writer:
             if record.run().sites:
@@ -60,17 +62,23 @@ def run_stages(settings: Settings, data: Dataset, folder: Path) -> store.Record:
 
 
 def _stages(settings: Settings, data: Dataset, folder: Path, writer: bool) -> Iterator[Run]:
-    rows, weights = cache(lambda: TrainingData.of(data, len(settings.seeds))), None
+    rows, weights = (
+        cache(lambda: TrainingData.of(data, len(settings.seeds), settings.network(settings.stages[0]))),
+        None,
+    )
     for stage, following in zip(settings.stages, [*settings.stages[1:], None], strict=True):
         saved, start = store.stage_path(folder, stage.name).exists(), time.perf_counter()
         continued = following is not None and following.kind == stage.kind
+        snapshot = store.Snapshot(folder, stage.name)
         if on_all_hosts(saved):
             log.info("%s: already in %s, kept as it is", stage.name, folder)
             run, weights = store.restore_stage(folder, stage.name)
         else:
-            run, weights = fit(settings, stage, rows(), weights)
+            run, weights = fit(settings, stage, rows(), weights, snapshot if jax.process_count() == 1 else None)
             if writer and not saved:
                 store.save_stage(folder, run, weights if continued else None)
             log.info("%s: %d steps in %.1f s", stage.name, stage.steps, time.perf_counter() - start)
+        if writer:
+            snapshot.discard()
         weights = weights if continued else None
         yield run

@@ -4,9 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from manifold_jax.measure.effects import effects
+from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.swaps import balanced_pairs
 from manifold_jax.report.figures.routes import routes
-from manifold_jax.report.figures.space import ROWS
+from manifold_jax.report.figures.space import ROWS, drawn
 from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
 from manifold_jax.store.record import Record, Source
 
@@ -15,6 +16,7 @@ PANELS = {
     "Replacement: an anchor takes the code's place": {"negative": "negative anchor", "positive": "positive anchor"},
     "Swap: the code of a row of the other class": {"before": "unedited", "swapped": "swapped"},
 }
+EDITED = 50  # rows of each class, in a transformer
 SEEDS = 16  # the most whose paths are drawn
 
 
@@ -28,13 +30,13 @@ def interventions(
     record = Record.of(folder)
     run = record.run(stage)
     site, chosen = run.site(feature), run.model(seed).seed
-    rows = site.capped(record.test, ROWS)
+    rows = drawn(record, site, EDITED if record.settings.pretrained else ROWS)
     if not site.radial:
-        return routes(model := run.model(chosen), site, np.asarray(model.hidden(rows.vectors)))
+        return routes(Layer(run.model(chosen), site, rows))
     y, logits = rows.labels[:, site.column], {}
     base, donor = balanced_pairs(y)
     for model in map(run.model, dict.fromkeys([chosen, *run.seeds[:SEEDS]])):
-        logits[model.seed] = effects(model, site, np.asarray(model.hidden(rows.vectors)), y, base, donor)[1]
+        logits[model.seed] = effects(Layer(model, site, rows), y, base, donor)[1]
 
     figure, places = panels([*PANELS, "Path: from the positives' radius to the negatives'"], 2, 320)
     for place, edits in zip(places, PANELS.values(), strict=False):

@@ -27,7 +27,8 @@ def leakage(folder: Source, feature: str | None = None) -> go.Figure:
     figure.add_vrect(floor["low"], floor["high"], name="floor: from the other true labels", showlegend=True, **band)
     bars = {check["name"]: check["bar"] for check in results[0]["checks"]}
     on_layer = {"linear": "linear_probe", "whitened linear": "whitened_probe"}
-    limits = [bars[on_layer[probe["model"]] if probe["reads"] == "layer" else "complement_probe"] for probe in probes]
+    elsewhere = {"complement": "complement_probe", "other tokens": "token_probe"}
+    limits = [bars[elsewhere.get(probe["reads"]) or on_layer[probe["model"]]] for probe in probes]
     line = {"color": RED, "dash": "dash", "shape": "vhv"}
     figure.add_scatter(
         x=limits, y=list(range(len(probes))), mode="lines+markers", line=line, marker_size=1, name="the audit's bar"

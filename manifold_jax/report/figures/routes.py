@@ -5,15 +5,15 @@ import plotly.graph_objects as go
 
 from manifold_jax.codes import Site, interventions
 from manifold_jax.geometry import Track
-from manifold_jax.models import Model
+from manifold_jax.measure.layers import Layer
 from manifold_jax.report.figures.style import BLUE, colours, literal, panels
 
 STEPS = 241
 
 
-def routes(model: Model, site: Site, h: np.ndarray) -> go.Figure:
+def routes(layer: Layer) -> go.Figure:
     """With the complement at the mean of these rows. A simplex's edge is straight, so it has one route."""
-    kind, shape = site.kind, site.geometry
+    site, kind, shape = layer.site, layer.site.kind, layer.site.geometry
     first, last = kind.stops[0], kind.stops[-1]
     walks = {f"Along the {shape.name}, {_span(site, first, last)}": (last, False)}
     if isinstance(shape, Track) and shape.closed:
@@ -24,7 +24,9 @@ def routes(model: Model, site: Site, h: np.ndarray) -> go.Figure:
 
     figure, places = panels(list(map(literal, walks)), len(walks), 360, shared_yaxes=True)
     for place, (target, straight) in zip(places, walks.values(), strict=True):
-        outputs = model.tail(interventions.path(site, h, target, STEPS, start=first, straight=straight))
+        outputs = layer.tail(
+            interventions.path(site, layer.h, target, STEPS, start=first, straight=straight), np.zeros(1, int)
+        )
         lines = [(site.label, BLUE, site.predicted(outputs))]
         if kind.discrete:
             names = [site.label] if site.binary else kind.classes

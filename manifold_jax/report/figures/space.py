@@ -8,11 +8,13 @@ import numpy as np
 import plotly.graph_objects as go
 
 from manifold_jax.codes import Along, Angle, Site
+from manifold_jax.data import Split
 from manifold_jax.geometry import Geometry, Shape, Simplex, Sphere, Track, parse_geometry
+from manifold_jax.measure.layers import Layer
 from manifold_jax.report.figures.style import CLASSES, GREY, GRID, colours, literal, styled
 from manifold_jax.store.record import Record, Source
 
-ROWS = 750  # the most test rows of each of two classes that are drawn
+ROWS, STREAMED_ROWS = 750, 250  # the most test rows of each of two classes that are drawn; and of a transformer
 NAMED = 24  # the most classes whose names stand at their anchors
 
 
@@ -36,8 +38,8 @@ def codes(
     record, figure = Record.of(folder), styled(go.Figure(), 640)
     model = record.run(stage).model(seed)
     site = model.site(feature)
-    shown = site.capped(record.test, rows)
-    _points(figure, site, model.code(shown.vectors, site.label), shown.labels, shown.texts)
+    shown = drawn(record, site, rows)
+    _points(figure, site, Layer(model, site, shown).code, shown.labels, shown.texts)
     _outlined(figure, site.geometry)
     if isinstance(encoding := site.encoding, Along) and 0 < len(site.kind.classes) <= NAMED:
         names = {"text": list(map(literal, site.kind.classes)), "textposition": "top center", "textfont_size": 14}
@@ -45,6 +47,11 @@ def codes(
         anchors = projected(site.geometry, encoding.anchors()[0])
         _add(figure, anchors, mode="markers+text", name="anchors", marker=marker, hoverinfo="text", **names)
     return figure
+
+
+def drawn(record: Record, site: Site, rows: int = ROWS) -> Split:
+    """The test rows that a figure shows. Each costs a transformer far more."""
+    return site.capped(record.test, min(rows, STREAMED_ROWS) if record.settings.pretrained else rows)
 
 
 def groups(site: Site, labels: np.ndarray) -> list[np.ndarray]:

@@ -1,0 +1,79 @@
+"""A transformer's own files: the copy that a run keeps, and a stock Hugging Face folder of the planted model."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from manifold_jax.codes import Classes
+from manifold_jax.encoder.loading import LAYER, stock_tensors
+from manifold_jax.encoder.settings import WEIGHTS
+from manifold_jax.encoder.source import TOKENIZER
+from manifold_jax.folders import written
+from manifold_jax.models import Model
+from manifold_jax.networks import Pretrained, Transformer
+
+NETWORK = "network"
+VOCABULARY = (*TOKENIZER, "vocab.txt")
+
+
+def save_network(folder: Path, pretrained: Pretrained) -> None:
+    """So that the run opens without the hub. Files that it already holds are kept."""
+    for name in "config.json", WEIGHTS, *VOCABULARY:
+        if (pretrained.folder / name).is_file() and not (folder / NETWORK / name).exists():
+            with written(folder / NETWORK / name) as file, (pretrained.folder / name).open("rb") as source:
+                shutil.copyfileobj(source, file)
+
+
+def stock_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
+    """That of `BertForSequenceClassification`."""
+    frozen = tuple(f"encoder.layer.{layer}." for layer in range(network.lowest))
+    given = stock_tensors(network.pretrained.folder / WEIGHTS)
+    state = {f"bert.{name}": given[name] for name in given if name.startswith(("embeddings.", *frozen))}
+    affines = {"bert.pooler.dense": model.params["pooler"], "classifier": model.params["classifier"]}
+    for layer, block in enumerate(model.params["blocks"], network.lowest):
+        for ours, theirs in LAYER.items():
+            parts = zip(*(np.split(np.asarray(part), len(theirs), axis=-1) for part in block[ours]), strict=True)
+            affines |= {f"bert.encoder.layer.{layer}.{name}": part for name, part in zip(theirs, parts, strict=True)}
+    for name, (kernel, bias) in affines.items():
+        state |= {f"{name}.weight": np.asarray(kernel).T, f"{name}.bias": np.asarray(bias)}
+    return {name: tensor for name, tensor in state.items() if name.endswith((".weight", ".bias"))}
+
+
+def write_description(out: Path, model: Model, network: Transformer, truth: Mapping[str, Any]) -> None:
+    """The config, the tokenizer and the model card."""
+    source, heads = network.pretrained, model.settings.heads
+    config = json.loads((source.folder / "config.json").read_bytes())
+    config = {
+        name: v for name, v in config.items() if name not in ("auto_map", "torch_dtype", "num_labels", "_num_labels")
+    }
+    problem = "regression"  # under which a pipeline returns the outputs as they are
+    if all(head.binary for head in heads):
+        problem = "multi_label_classification"
+    elif len(heads) == 1 and isinstance(heads[0].kind, Classes):
+        problem = "single_label_classification"
+    config |= {
+        "architectures": ["BertForSequenceClassification"],
+        "dtype": "float32",
+        "problem_type": problem,
+        "id2label": dict(enumerate(model.label_names)),
+        "label2id": {name: index for index, name in enumerate(model.label_names)},
+    }
+    (out / "config.json").write_text(json.dumps(config, indent=1))
+
+    for name in VOCABULARY:
+        if (source.folder / name).is_file():
+            shutil.copyfile(source.folder / name, out / name)
+    path = out / "tokenizer_config.json"
+    options = json.loads(path.read_bytes()) if path.exists() else {}
+    path.write_text(json.dumps(options | {"model_max_length": source.config.limit}, indent=1))
+
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), keep_trailing_newline=True)
+    card = pages.get_template("card.md").render(
+        truth=truth, labels=model.label_names, hub=not Path(source.name).is_absolute()
+    )
+    (out / "README.md").write_text(card, encoding="utf-8")
