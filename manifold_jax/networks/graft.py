@@ -24,6 +24,7 @@ LOGIT = (
     4.0  # a draft or an answer of this size is one unit to what reads it, and one standard deviation of a real label
 )
 WRITE_GAIN, READ_GAIN, REST_GAIN = 1.5, 4.0, 0.03  # on what the new units see: slots, and the rest of the stream
+FREE_GAIN = 0.3  # on the correction to the free coordinates, which start all but right
 GENTLE = 0.01  # the pooler's tanh is all but linear at this scale
 
 
@@ -87,6 +88,7 @@ class Graft:
             "teacher": {
                 "scores": 0.02 * jax.random.normal(next(keys), (width, self.config.heads - self.steady)),
                 "drafts": jnp.zeros((width + 1, labels)),
+                "free": jnp.zeros((width + 1, len(self.slots.free()))),
             },
             "above": {"bank": banks.pop(str(self.reader)), "head": jnp.zeros((2, labels))},
             "below": banks,
@@ -94,9 +96,13 @@ class Graft:
 
     def attending(self, weights: Tree, frame: Frame, free: Array) -> Tree:
         """The lowest block, with its trained attention. `free` maps the heads' output to the free coordinates."""
-        block, drafts = frame.blocks[0], weights["teacher"]["drafts"]
-        mapping, writes = jnp.hstack([drafts[:-1], free]), frame.writes[0][: drafts.shape[1] + free.shape[1]]
-        shift = jnp.pad(drafts[-1], (0, free.shape[1])) - frame.means @ mapping
+        block, own = frame.blocks[0], weights["teacher"]
+        mapping = jnp.hstack([own["drafts"], jnp.pad(free, ((0, 1), (0, 0))) + FREE_GAIN * own["free"]])
+        mapping, shift, writes = (
+            mapping[:-1],
+            mapping[-1] - frame.means @ mapping[:-1],
+            frame.writes[0][: len(mapping.T)],
+        )
         return block | {
             "qkv": keyed(
                 block["qkv"], frame.queries, jnp.pad(weights["teacher"]["scores"], ((0, 0), (self.steady, 0)))

@@ -18,11 +18,13 @@ from jaxtyping import Array
 from manifold_jax.codes import Site
 from manifold_jax.encoder import bert
 from manifold_jax.encoder.settings import Config
+from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Tree
 
 DRAFT, FREE, ANSWER = 0.12, 0.3, 0.05  # the length in the stream of one unit of each, where it is written
+CARRIED = 0.07  # and of a draft, at least, as it leaves the lowest block
 UNITS = 256  # the most that a block's MLP gives up to write or read codes
-LIFT = 6.0  # the bias of a unit that is all but linear
+LIFT = 8.0  # the bias of a unit that is all but linear
 DEAD = 0.05  # of a LayerNorm's median scale: a channel under this would lose what a slot has in it
 
 
@@ -103,9 +105,18 @@ def frame(
     readouts[:, slots.answers()] /= ANSWER * np.linalg.norm(readouts[:, slots.answers()] / written, axis=0)
     readouts = readouts / gains[:, :, None]
 
-    writes, cleared = [], np.r_[slots.codes(), slots.answers()]
-    count = min(UNITS, len(worth[0]) // 2)
-    units = np.argsort(worth, axis=1)[:, : count + len(cleared)]
+    # The lowest MLP multiplies some slots. It empties those of codes and answers, where the frozen blocks' output has
+    # something, and drafts that have become codes. It lifts the other drafts clear of rounding error.
+    factors = np.ones(len(slots))
+    factors[: slots.labels] = np.maximum(1, CARRIED * np.linalg.norm(readouts[2, :, : slots.labels], axis=0))
+    readouts[2:] /= factors
+    factors[
+        np.r_[slots.codes(), slots.answers(), slots.drafts(*(one for one in slots.sites if one.layer == lowest))]
+    ] = 0
+    changed, inner, writes = np.flatnonzero(factors != 1), len(worth[0]), []
+    if (count := min(UNITS, inner // 2, inner - len(changed))) < 1:
+        raise ManifoldError(f"This BERT's MLP has {inner} units, too few for these labels. Choose a larger network.")
+    units = np.argsort(worth, axis=1)[:, : count + len(changed)]
     for stage, (readout, (_, level)) in enumerate(zip(readouts, stages, strict=False)):
         block, name = blocks[stage // 2], ("attention_out", "down")[stage % 2]
         kept = np.column_stack([readout, np.ones(width)])  # a norm takes the mean off, so that must be left alone too
@@ -113,10 +124,9 @@ def frame(
         constant = (level - (norms[stage - 1][1] if stage else firsts.mean(axis=0))) @ readout
         block[name] = [kernel - kernel @ kept @ write, bias - bias @ kept @ write + constant @ write[:-1]]
         writes.append(write[:-1])
-    # The frozen blocks' output has something in every direction, so a unit for each empty slot takes that away.
-    reading = readouts[1][:, cleared] / 2
-    clearing = [reading, LIFT - norms[0][1] @ reading], [-2 * writes[1][cleared], 2 * LIFT * writes[1][cleared].sum(0)]
-    blocks[0] = jax.device_get(with_units(blocks[0], units[0, count:], *clearing))
+    up, down = readouts[1][:, changed] / LIFT, LIFT * (factors[changed, None] - 1) * writes[1][changed]
+    linear = [up, LIFT - norms[0][1] @ up], [down, -LIFT * down.sum(axis=0)]
+    blocks[0] = jax.device_get(with_units(blocks[0], units[0, count:], *linear))
     found = Frame(blocks, readouts[1:], np.array(writes), units[:, :count], queries, means, contexts, seen)
     return jax.tree.map(lambda a: np.asarray(a, np.float32) if a.dtype.kind == "f" else np.asarray(a), found)
 

@@ -1,7 +1,7 @@
 """`sealed` in a pretrained transformer: the same terms, with the network's own attention as the teacher.
 
 Nothing is hidden there, since the other tokens hold the words, and the layer has content of its own. So it has no
-critic, and no target for the complement.
+critic, and `keep` holds only the content that positions are taken from.
 """
 
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from manifold_jax.recipes import sealed
 from manifold_jax.recipes.base import Batch, Recipe, Rows, Schedule, clipped_adam
 from manifold_jax.recipes.content import neutral_directions
 
-WEIGHTS = {name: weight for name, weight in sealed.WEIGHTS.items() if name not in ("critic", "keep")}
+WEIGHTS = {name: weight for name, weight in sealed.WEIGHTS.items() if name != "critic"}
 STAGE = replace(sealed.STAGE, kind="grafted", steps=1500, weights=WEIGHTS, learning_rate=0.01)
 RATES, TEACHER_DECAY = {"teacher": 1.0, "below": 4.0, "above": 4.0}, 0.3
 BATCH_SIZE = 64
@@ -37,6 +37,8 @@ class Constants(NamedTuple):
     emphasis: Any  # [2, label], as in `sealed`
     frame: Frame
     free: Any  # [width, free coordinate]: from the heads' output to white content
+    content: Any  # [row, free coordinate]
+    quantiles: Any
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ class Grafted(Recipe):
         x, seen = tokens.padded(some)
         found = frame(graft.config, blocks, graft.slots, x, seen, tokens.states[tokens.starts].astype(np.float32))
 
-        free = np.zeros((graft.config.width, len(graft.slots.free())), np.float32)
+        free, content = (
+            np.zeros((n, len(graft.slots.free())), np.float32) for n in (graft.config.width, len(importance))
+        )
         if size := graft.steady * graft.config.width // graft.config.heads:
             means = np.array(
                 [text.mean(axis=0, dtype=np.float32) for text in np.split(tokens.states, tokens.starts[1:])]
@@ -70,7 +74,15 @@ class Grafted(Recipe):
             radial = [site for site in self.sites if site.radial]
             directions = neutral_directions(Rows(values / spread, rows.labels), plain, radial, max(8, free.shape[1]))
             free[:size] = directions[:, np.arange(free.shape[1]) % directions.shape[1]] / spread
-        return Constants(np.float32(importance), np.float32(sealed.emphases(self.sites, rows.labels)[0]), found, free)
+            content[:] = values @ free[:size]
+        return Constants(
+            np.float32(importance),
+            np.float32(sealed.emphases(self.sites, rows.labels)[0]),
+            found,
+            free,
+            content,
+            np.quantile(content, sealed.LEVELS, axis=0).T,
+        )
 
     def initial(self, key: PRNGKeyArray, constants: Constants) -> Tree:
         return self.graft.initial(key, constants.frame)
@@ -106,6 +118,7 @@ class Grafted(Recipe):
         own = graft.read(frame, 0, first)
         values = dict.fromkeys(self.terms, jnp.zeros(()))
         values["draft"] = label_loss(self.sites, centre + size * own[:, : len(size)], batch.labels, emphasis)
+        values["keep"] = jnp.sum((own[:, graft.slots.free()] - constants.content[batch.rows]) ** 2) / len(own)
 
         first, own = jax.lax.stop_gradient((first, own))
         varied = jnp.broadcast_to(own, (VARIANTS, *own.shape))
@@ -117,9 +130,10 @@ class Grafted(Recipe):
         for stage in range(2, 2 * graft.reader):
             layers.append(graft.half(weights, frame, stage, layers[-1], batch.rows))
         drafts = centre + size * varied[..., : len(size)]
+        positions = sealed.uniform(varied[..., graft.slots.free()], constants.quantiles)
         for site in self.sites:
             z, held = site.code(layers[2 * graft.depth(site)]), drafts[..., site.columns]
-            position = jax.scipy.stats.norm.cdf(varied[..., graft.slots.free(site)])
+            position = positions[..., graft.slots.free(site) - len(size)]
             values["place"] += sealed.place(site, z, site.encoding.believed(held, position))
             values["radius"] += jnp.mean(site.encoding.off_shape(z, held) ** 2)
         return jnp.stack(list((values | self._reading(weights, frame, layers[0][0], batch, importance)).values()))

@@ -138,7 +138,7 @@ class Sealed(Recipe):
         held, believed, fixed = jax.lax.stop_gradient((drafts, beliefs[:, others], weights["fixed"]))
         content, kept = batch.x @ fixed["content"], max(constants.directions.shape[1], self._free)
         content = jnp.hstack([content[:, :kept], (jnp.abs(content[:, kept:]) - 0.8) / 0.6])  # for a narrow input
-        free = jax.vmap(jnp.interp, (1, 0, None), 1)(content[:, : self._free], fixed["quantiles"], LEVELS)
+        free = uniform(content[:, : self._free], fixed["quantiles"])
 
         h = self.network.train_below(weights, batch.scaling, batch.x)
         anchored = jax.lax.stop_gradient(h)
@@ -161,6 +161,11 @@ class Sealed(Recipe):
             values["radius"] += jnp.mean(encoding.off_shape(z, held[:, own]) ** 2)
             values["read"] += encoding.misread(logits[..., own], batch.drawn[index][1])
         return jnp.stack([values[name] for name in self.terms])
+
+
+def uniform(content: Array, quantiles: Array) -> Array:
+    """Each coordinate's rank, from 0 to 1."""
+    return jax.vmap(jnp.interp, (-1, 0, None), -1)(content, quantiles, LEVELS)
 
 
 def unplanted(sites: Sequence[Site], columns: int) -> np.ndarray:
