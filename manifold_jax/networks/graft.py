@@ -23,7 +23,8 @@ from manifold_jax.networks.transformer import Transformer
 LOGIT = (
     4.0  # a draft or an answer of this size is one unit to what reads it, and one standard deviation of a real label
 )
-WRITE_GAIN, READ_GAIN, REST_GAIN = 1.5, 4.0, 0.03  # on what the new units see: slots, and the rest of the stream
+WRITE_GAIN, READ_GAIN, REST_GAIN = 4.0, 8.0, 0.03  # on what the new units see: slots, and the rest of the stream
+GAUGE_GAIN = 1.0
 FREE_GAIN = 0.3  # on the correction to the free coordinates, which start all but right
 GENTLE = 0.01  # the pooler's tanh is all but linear at this scale
 
@@ -32,7 +33,7 @@ class Bank(NamedTuple):
     """New units in one block, or in the pooler."""
 
     reads: np.ndarray  # slots
-    gains: np.ndarray  # on those
+    gains: np.ndarray  # on those, around their usual values
     writes: np.ndarray
     size: float  # of what it writes
 
@@ -58,56 +59,61 @@ class Graft:
         return 1 + max(map(self.depth, self.network.sites))
 
     @property
+    def pooler(self) -> int:
+        return self.config.layers - self.network.lowest
+
+    @property
     def steady(self) -> int:
         """How many heads keep an even attention, and so give content that does not move while the rest learn."""
         return -(-self.config.heads // 6) * bool(len(self.slots.free()))
 
     def _banks(self) -> dict[int, Bank]:
-        slots, banks = self.slots, {}
-        for depth in set(map(self.depth, self.network.sites)):
-            own = [site for site in self.network.sites if self.depth(site) == depth]
-            gains = np.repeat([1 / LOGIT, 1], [len(slots.drafts(*own)), len(slots.free(*own))])
-            banks[depth] = Bank(np.r_[slots.drafts(*own), slots.free(*own)], WRITE_GAIN * gains, slots.codes(*own), 1.0)
-        gains = np.full(len(slots.codes()), READ_GAIN)
-        return banks | {self.reader: Bank(slots.codes(), gains, slots.answers(), LOGIT)}
+        """By depth. The last block's norms scale each text a little otherwise, which the pooler undoes for a value."""
+        slots, sites, banks = self.slots, self.network.sites, {}
+
+        def bank(writes: np.ndarray, size: float, *reads: tuple[np.ndarray, float]) -> Bank:
+            read, gains = zip(*((slot, gain) for some, gain in reads for slot in some), strict=True)
+            return Bank(np.array(read), np.array(gains, np.float32), writes, size)
+
+        for depth in sorted(set(map(self.depth, sites))):
+            own = [site for site in sites if self.depth(site) == depth]
+            drafts, gauge = (slots.drafts(*own), WRITE_GAIN / LOGIT), (slots.gauges[:1], GAUGE_GAIN)
+            banks[depth] = bank(slots.codes(*own), 1.0, drafts, (slots.free(*own), WRITE_GAIN), gauge)
+        if reals := [site for site in sites if not site.kind.discrete]:
+            answers = slots.answers(*reals)
+            banks[self.pooler] = bank(answers, 1.0, (answers, 1 / LOGIT), (slots.gauges[1:], GAUGE_GAIN))
+        return banks | {self.reader: bank(slots.answers(), LOGIT, (slots.codes(), READ_GAIN))}
 
     def initial(self, key: PRNGKeyArray, frame: Frame) -> Tree:
         keys, width, labels = iter(jax.random.split(key, 256)), self.config.width, self.network.labels
-
-        def fresh(depth: int, bank: Bank) -> Tree:
-            count = frame.units.shape[1] if depth < len(frame.blocks) else min(frame.units.shape[1], width - labels)
+        banks: Tree = {"below": {}, "above": {"head": jnp.zeros((2, labels))}}
+        for depth, bank in self._banks().items():
+            count = frame.units.shape[1] if depth < self.pooler else min(frame.units.shape[1], width - labels)
             sizes = [len(bank.reads), width * (depth == self.reader)]
-            return {
+            banks["below" if depth < self.reader else "above"][str(depth)] = {
                 "up": jax.random.normal(next(keys), (sum(sizes), count)) / np.repeat(sizes, sizes)[:, None] ** 0.5,
                 "bias": jax.random.normal(next(keys), (count,)) / 2,
                 "down": jnp.zeros((count + 1, len(bank.writes))),
             }
-
-        banks = {str(depth): fresh(depth, bank) for depth, bank in self._banks().items()}
-        return {
+        return banks | {
             "teacher": {
                 "scores": 0.02 * jax.random.normal(next(keys), (width, self.config.heads - self.steady)),
                 "drafts": jnp.zeros((width + 1, labels)),
                 "free": jnp.zeros((width + 1, len(self.slots.free()))),
-            },
-            "above": {"bank": banks.pop(str(self.reader)), "head": jnp.zeros((2, labels))},
-            "below": banks,
+            }
         }
 
     def attending(self, weights: Tree, frame: Frame, free: Array) -> Tree:
         """The lowest block, with its trained attention. `free` maps the heads' output to the free coordinates."""
         block, own = frame.blocks[0], weights["teacher"]
         mapping = jnp.hstack([own["drafts"], jnp.pad(free, ((0, 1), (0, 0))) + FREE_GAIN * own["free"]])
-        mapping, shift, writes = (
-            mapping[:-1],
-            mapping[-1] - frame.means @ mapping[:-1],
-            frame.writes[0][: len(mapping.T)],
-        )
+        kernel, writes = mapping[:-1], frame.writes[0][: len(mapping.T)]
+        shift = (mapping[-1] - frame.means @ kernel) @ writes + LOGIT * frame.writes[0][self.slots.gauges[0]]
         return block | {
             "qkv": keyed(
                 block["qkv"], frame.queries, jnp.pad(weights["teacher"]["scores"], ((0, 0), (self.steady, 0)))
             ),
-            "attention_out": [block["attention_out"][0] + mapping @ writes, block["attention_out"][1] + shift @ writes],
+            "attention_out": [block["attention_out"][0] + kernel @ writes, block["attention_out"][1] + shift],
         }
 
     def attended(self, block: Tree, first: Array, tokens: Array, seen: Array) -> Array:
@@ -119,14 +125,16 @@ class Graft:
         return (states - _norm(frame, stage)[1]) @ frame.reads[stage]
 
     def _units(self, weights: Tree, frame: Frame, depth: int) -> tuple[list, list]:
-        """A bank's two affine maps: from the stream to its units, and from those to the slots that it writes."""
+        """A bank's two affine maps: from the stream to its units, and from those to the slots."""
         bank, stage = self._banks()[depth], min(2 * depth, len(frame.reads) - 1)
-        own = weights["above"]["bank"] if depth == self.reader else weights["below"][str(depth)]
-        kernel = frame.reads[stage][:, bank.reads] * bank.gains @ own["up"][: len(bank.reads)]
+        own = (weights["below"] | weights["above"])[str(depth)]
+        slotted = bank.gains[:, None] * own["up"][: len(bank.reads)]
+        kernel, usual = frame.reads[stage][:, bank.reads] @ slotted, LOGIT * np.isin(bank.reads, self.slots.gauges)
         if depth == self.reader:
             kernel += REST_GAIN * own["up"][len(bank.reads) :]
-        up = [kernel, bank.gains.max() * own["bias"] - _norm(frame, stage)[1] @ kernel]
-        return up, [part * bank.size / len(kernel.T) ** 0.5 for part in (own["down"][:-1], own["down"][-1])]
+        up = [kernel, bank.gains.max() * own["bias"] - usual @ slotted - _norm(frame, stage)[1] @ kernel]
+        down = own["down"] * bank.size / len(kernel.T) ** 0.5 @ np.eye(len(self.slots), dtype=np.float32)[bank.writes]
+        return up, [down[:-1], down[-1].at[self.slots.gauges[1]].add(LOGIT * (depth == self.reader))]
 
     def half(self, weights: Tree, frame: Frame, stage: int, states: Array, rows: Array) -> Array:
         """One stage after the first, for `[variant, row, width]`. A row's variants share what the frozen weights add.
@@ -144,7 +152,7 @@ class Graft:
             if depth in banks:
                 up, down = self._units(weights, frame, depth)
                 written = bert.dense(down, bert.gelu(bert.dense(up, states)))
-                added += written @ frame.writes[stage][banks[depth].writes]
+                added += written @ frame.writes[stage]
         return bert.norm(_norm(frame, stage), states + added, self.config)
 
     def head(self, weights: Tree, frame: Frame) -> Tree:
@@ -154,9 +162,9 @@ class Graft:
         passed[slots.drafts()] = slots.answers()
         kernel = GENTLE * frame.reads[-1][:, passed]
         pooler, classifier = [kernel, -_norm(frame, -1)[1] @ kernel], [jnp.diag(1 + scale) / GENTLE, shift]
-        if self.reader == len(frame.blocks):
-            up, down = self._units(weights, frame, self.reader)
-            down = [part @ jnp.eye(labels)[slots.drafts()] for part in down]
+        if self.pooler in self._banks():
+            up, down = self._units(weights, frame, self.pooler)
+            down = [part[..., passed] for part in down]
             pooler = [jnp.concatenate(parts, axis=-1) for parts in zip(pooler, up, strict=True)]
             classifier = [jnp.vstack([classifier[0], down[0]]), classifier[1] + down[1]]
         centre, size = self.units
@@ -173,10 +181,10 @@ class Graft:
     def fold(self, weights: Tree, frame: Frame, free: Array) -> Tree:
         """Stock weights. The pooler's other units are zero."""
         blocks: list[Any] = [self.attending(weights, frame, free), *frame.blocks[1:]]
-        for depth, bank in self._banks().items():
-            if depth < len(blocks):
+        for depth in self._banks():
+            if depth < self.pooler:
                 up, down = self._units(weights, frame, depth)
-                down = [part @ frame.writes[2 * depth + 1][bank.writes] for part in down]
+                down = [part @ frame.writes[2 * depth + 1] for part in down]
                 blocks[depth] = with_units(blocks[depth], frame.units[depth], up, down)
         head = self.head(weights, frame)
         (kernel, bias), (out, shift) = head["pooler"], head["classifier"]

@@ -22,15 +22,18 @@ from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Tree
 
 DRAFT, FREE, ANSWER = 0.12, 0.3, 0.05  # the length in the stream of one unit of each, where it is written
-CARRIED = 0.07  # and of a draft, at least, as it leaves the lowest block
+CARRIED, LIFTED = 0.05, 2.0  # a draft leaves the lowest block that long, if at most this factor makes it so
 UNITS = 256  # the most that a block's MLP gives up to write or read codes
-LIFT = 8.0  # the bias of a unit that is all but linear
 DEAD = 0.05  # of a LayerNorm's median scale: a channel under this would lose what a slot has in it
 
 
 @dataclass(frozen=True)
 class Slots:
-    """Which slots hold what, in the order drafts, free coordinates, codes, answers."""
+    """Which slots hold what, in the order drafts, free coordinates, codes, answers, gauges.
+
+    A gauge is written as a constant, so later it tells how much the norms since have scaled this text's slots. The
+    first is written with the drafts, and the second with the answers.
+    """
 
     sites: tuple[Site, ...]
     labels: int
@@ -38,7 +41,7 @@ class Slots:
     @cached_property
     def _parts(self) -> list[np.ndarray]:
         sizes = [(site.encoding.free, site.dim, site.kind.outputs) for site in self.sites]
-        ends = np.cumsum([self.labels, *np.transpose(sizes).ravel()])
+        ends = np.cumsum([self.labels, *np.transpose(sizes).ravel(), 2])
         return np.split(np.arange(ends[-1]), ends[:-1])
 
     def __len__(self) -> int:
@@ -57,6 +60,10 @@ class Slots:
 
     def codes(self, *sites: Site) -> np.ndarray:
         return self._of(1, sites)
+
+    @property
+    def gauges(self) -> np.ndarray:
+        return self._parts[-1]
 
     def answers(self, *sites: Site) -> np.ndarray:
         return self._of(2, sites)
@@ -100,23 +107,23 @@ def frame(
     quiet = np.linalg.eigh(spare.T @ (np.cov(firsts.T) + 0.05 * np.cov(x[seen].T)) @ spare)[1]
     readouts, others = np.zeros((width, len(slots))), np.delete(np.arange(len(slots)), slots.codes())
     readouts[:, slots.codes()], readouts[:, others] = codes, spare @ quiet[:, : len(others)] / DRAFT
-    readouts[:, slots.free()] *= DRAFT / FREE
+    late = np.r_[slots.answers(), slots.gauges[1]]
+    readouts[:, np.r_[slots.free(), slots.gauges[0]]] *= DRAFT / FREE
     written = gains[min(2 * (max(site.layer or 0 for site in slots.sites) - lowest) + 3, len(norms))][:, None]
-    readouts[:, slots.answers()] /= ANSWER * np.linalg.norm(readouts[:, slots.answers()] / written, axis=0)
+    readouts[:, late] /= ANSWER * np.linalg.norm(readouts[:, late] / written, axis=0)
     readouts = readouts / gains[:, :, None]
 
     # The lowest MLP multiplies some slots. It empties those of codes and answers, where the frozen blocks' output has
     # something, and drafts that have become codes. It lifts the other drafts clear of rounding error.
     factors = np.ones(len(slots))
-    factors[: slots.labels] = np.maximum(1, CARRIED * np.linalg.norm(readouts[2, :, : slots.labels], axis=0))
+    factors[: slots.labels] = np.clip(CARRIED * np.linalg.norm(readouts[2, :, : slots.labels], axis=0), 1, LIFTED)
     readouts[2:] /= factors
-    factors[
-        np.r_[slots.codes(), slots.answers(), slots.drafts(*(one for one in slots.sites if one.layer == lowest))]
-    ] = 0
+    spent = slots.drafts(*(site for site in slots.sites if site.layer == lowest))
+    factors[np.r_[slots.codes(), late, spent]] = 0
     changed, inner, writes = np.flatnonzero(factors != 1), len(worth[0]), []
-    if (count := min(UNITS, inner // 2, inner - len(changed))) < 1:
+    if (count := min(UNITS, inner // 2, inner - 2 * len(changed))) < 1:
         raise ManifoldError(f"This BERT's MLP has {inner} units, too few for these labels. Choose a larger network.")
-    units = np.argsort(worth, axis=1)[:, : count + len(changed)]
+    units = np.argsort(worth, axis=1)[:, : count + 2 * len(changed)]
     for stage, (readout, (_, level)) in enumerate(zip(readouts, stages, strict=False)):
         block, name = blocks[stage // 2], ("attention_out", "down")[stage % 2]
         kept = np.column_stack([readout, np.ones(width)])  # a norm takes the mean off, so that must be left alone too
@@ -124,8 +131,9 @@ def frame(
         constant = (level - (norms[stage - 1][1] if stage else firsts.mean(axis=0))) @ readout
         block[name] = [kernel - kernel @ kept @ write, bias - bias @ kept @ write + constant @ write[:-1]]
         writes.append(write[:-1])
-    up, down = readouts[1][:, changed] / LIFT, LIFT * (factors[changed, None] - 1) * writes[1][changed]
-    linear = [up, LIFT - norms[0][1] @ up], [down, -LIFT * down.sum(axis=0)]
+    up, down = readouts[1][:, changed], (factors[changed, None] - 1) * writes[1][changed]
+    up, down = np.hstack([up, -up]), np.vstack([down, -down])  # gelu(a) - gelu(-a) is a
+    linear = [up, -norms[0][1] @ up], [down, 0]
     blocks[0] = jax.device_get(with_units(blocks[0], units[0, count:], *linear))
     found = Frame(blocks, readouts[1:], np.array(writes), units[:, :count], queries, means, contexts, seen)
     return jax.tree.map(lambda a: np.asarray(a, np.float32) if a.dtype.kind == "f" else np.asarray(a), found)

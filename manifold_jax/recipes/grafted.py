@@ -25,10 +25,12 @@ from manifold_jax.recipes.base import Batch, Recipe, Rows, Schedule, clipped_ada
 from manifold_jax.recipes.content import neutral_directions
 
 WEIGHTS = {name: weight for name, weight in sealed.WEIGHTS.items() if name != "critic"}
-STAGE = replace(sealed.STAGE, kind="grafted", steps=1500, weights=WEIGHTS, learning_rate=0.01)
-RATES, TEACHER_DECAY = {"teacher": 1.0, "below": 4.0, "above": 4.0}, 0.3
+STAGE = replace(sealed.STAGE, kind="grafted", steps=2000, weights=WEIGHTS, learning_rate=0.01)
+RATES, TEACHER_DECAY = {"teacher": 1.0, "below": 2.0, "above": 1.5}, 0.3
 BATCH_SIZE = 64
 VARIANTS = 4  # of each row, with other drafts and positions; frozen weights are run once for them all
+SCALED = 0.15
+MODEST = 3e-4  # on squared logits; a steep reader would magnify rounding, and disturb the other tokens
 SURVEYED = 1500  # tokens on which the blocks are measured
 
 
@@ -91,9 +93,12 @@ class Grafted(Recipe):
         return self.graft.fold(weights, constants.frame, constants.free)
 
     def optimiser(self, schedule: Schedule) -> optax.GradientTransformation:
-        decay = optax.add_decayed_weights
         parts = {
-            name: optax.chain(clipped_adam(0.98), decay(TEACHER_DECAY * (name == "teacher")), schedule.descent(rate))
+            name: optax.chain(
+                clipped_adam(0.98),
+                optax.add_decayed_weights(TEACHER_DECAY * (name == "teacher")),
+                schedule.descent(rate),
+            )
             for name, rate in RATES.items()
         }
         return optax.partition(parts, {name: name for name in parts})
@@ -151,12 +156,16 @@ class Grafted(Recipe):
             for site, (codes, _) in zip(self.sites, lessons, strict=True):
                 if stage == 2 * graft.depth(site) + 1:
                     states = jax.lax.stop_gradient(site.with_code(states, codes))
-        head = graft.head(weights, frame)
+        head, resting = graft.head(weights, frame), frame.blocks[-1]["output_norm"][1]
+        if graft.reader < graft.pooler:  # real texts' other tokens scale the last state otherwise than the stand-ins
+            states = resting + (states - resting) * np.linspace(1 - SCALED, 1 + SCALED, len(states))[:, None, None]
         outputs = bert.dense(head["classifier"], jnp.tanh(bert.dense(head["pooler"], states)))
-        pairs = zip(self.sites, lessons, strict=True)
-        found = {
-            "read": jnp.stack([site.encoding.misread(outputs[..., site.columns], one[1]) for site, one in pairs]).sum()
-        }
+        found = {"read": jnp.zeros(())}
+        for site, (_, wanted) in zip(self.sites, lessons, strict=True):
+            own = outputs[..., site.columns]
+            found["read"] += site.encoding.misread(own, wanted) + MODEST * site.kind.discrete * jnp.mean(own**2)
         if len(others := sealed.unplanted(self.sites, outputs.shape[-1])):
-            found["others"] = sealed.other_labels(outputs[:2, :, others], batch.labels[some, others], importance[some])
+            found["others"] = sealed.other_labels(
+                outputs[VARIANTS**2 - 1 : VARIANTS**2 + 1, :, others], batch.labels[some, others], importance[some]
+            )
         return found

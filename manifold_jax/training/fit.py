@@ -5,7 +5,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 SAVE_EVERY = 10.0  # seconds
 
 
+@runtime_checkable
 class Snapshots(Protocol):
     """Where a stage's state is kept as it trains, so that a killed run loses little."""
 
@@ -81,12 +82,13 @@ def fit(
     recipe, shared = prepare(settings, stage, data)
     saved = snapshots.load() if snapshots else None
     history, last = list(saved[0] if saved else ()), time.monotonic()
+    first = len(history)
     if saved:
         log.info("%s: going on from step %d", stage.name, EPOCH * len(history))
     shown = {"desc": f"{stage.name:<10}", "unit": "step", "disable": None, "leave": False}
     with tqdm(total=stage.steps, initial=EPOCH * len(history), **shown) as bar:
         began = time.monotonic()
-        for number, (state, values) in enumerate(epochs(settings, stage, recipe, shared, weights, saved), len(history)):
+        for number, (state, values) in enumerate(epochs(settings, stage, recipe, shared, weights, saved), first):
             if recipe.stops_early:
                 best = _better(recipe, mesh, state[0], best, data)
             values, weights = gather(values, seeds)[:, : stage.steps - number * EPOCH], best[0] if best else state[0]
@@ -103,7 +105,7 @@ def fit(
             if snapshots and not best and done < stage.steps and began - last > SAVE_EVERY:
                 snapshots.save([np.array(history), *jax.tree.leaves(gather(state, seeds))])
                 last, left = time.monotonic(), took * (stage.steps - done) / EPOCH
-                if bar.disable:
+                if bar.disable and number > first:  # the first epoch's time holds its compiling
                     log.info("%s: step %d of %d is saved, with about %.0f s to go", stage.name, done, stage.steps, left)
 
     curves = dict(zip(recipe.terms, np.transpose(history, (2, 1, 0)), strict=True))

@@ -18,7 +18,7 @@ from manifold_jax.networks.slots import Slots
 from manifold_jax.recipes import DEFAULT, STAGES, Stage, grafted
 
 ABOVE = 2  # blocks over a site, by default
-GAIN = 0.015  # a code's size, over the root of the width: a small share of the layer's variance
+GAIN = 0.022  # the codes' size together, over the root of the width: a small share of the layer's variance
 
 
 def opened(network: str | Path, data: Dataset) -> Pretrained:
@@ -54,7 +54,7 @@ def layered(sites: Sequence[Site], pretrained: Pretrained, layer: Any, columns: 
             f"These labels and codes need {needed} directions, and {pretrained.name} can spare "
             f"{3 * config.width // 4}. Keep fewer labels with --labels, or choose a wider network."
         )
-    gain = round(GAIN * config.width**0.5, 3)
+    gain = round(GAIN * (config.width / len(sites)) ** 0.5, 3)
     return [
         replace(site, layer=int(block), gain=gain if site.basis is None else site.gain)
         for site, block in zip(sites, blocks, strict=True)
