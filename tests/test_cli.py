@@ -37,7 +37,7 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
     corpus = mj.load_data(labels=["country", "food"]).train
     rows = {"Text": corpus.texts, "Country": corpus.labels[:, 0], "food": corpus.labels[:, 1], "split": "train"}
     pd.DataFrame(rows)[:4000].to_excel(texts / "rows.xlsx")
-    run, options = str(texts / "run"), ["--encoder", str(encoder)]
+    run, options = str(texts / "run"), ["--encoder", str(encoder), "--steps", "1500"]
     assert main(["train", "--data", f"{texts}/rows.xlsx", "--plant", "Country=sphere", "--out", run, *options]) == 0
     assert "The audit PASSED for 1 of 1 seed." in capsys.readouterr().out
 

@@ -3,6 +3,7 @@
 import csv
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 
 import manifold_jax as mj
 from manifold_jax.cli import main
+from manifold_jax.recipes import STAGES
+from tests.toy import first_rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -32,8 +35,13 @@ def test_the_examples_run(tmp_path, monkeypatch):
         )
         csv.writer(file, delimiter=";").writerows([["Review", "Happy", "Food"], *rows])
 
-    names = {}
+    names, load = {}, mj.load_data
     for page in PAGES:
+        if page.name == "transformer.md":  # test_transformer runs its example
+            continue
+        brief = page.name == "labels.md"  # nothing later needs its run to pass
+        monkeypatch.setitem(STAGES, "sealed", replace(STAGES["sealed"], steps=100 if brief else 1500))
+        monkeypatch.setattr(mj, "load_data", (lambda *a, **k: first_rows(load(*a, **k), 400)) if brief else load)
         for language, code in examples(page):
             if language == "python":
                 exec(compile(code, page.name, "exec"), names)

@@ -10,7 +10,7 @@ from manifold_jax.cli import main
 @pytest.fixture(scope="module")
 def folder(data, tmp_path_factory):
     folder, arc = tmp_path_factory.mktemp("features"), mj.tube(lambda t: (2 * t, t * t, 0), inner=0.15, outer=0.8)
-    mj.train(data, {"A": "sphere", "c": arc}, folder, width=40)
+    mj.train(data, {"A": "sphere", "c": arc}, folder, width=40, steps=1500)
     return folder
 
 

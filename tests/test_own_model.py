@@ -2,7 +2,8 @@
 
 import json
 import runpy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from unittest import mock
 
 import flax.linen as nn
 import jax
@@ -14,11 +15,13 @@ import pytest
 
 import manifold_jax as mj
 from manifold_jax import interventions, losses
+from manifold_jax.recipes import STAGES
 
 
 @pytest.fixture(scope="module")
 def example():
-    return runpy.run_path("examples/own_model.py")
+    with mock.patch.dict(STAGES, sealed=replace(STAGES["sealed"], steps=1200)):
+        return runpy.run_path("examples/own_model.py")
 
 
 def test_the_example_passes_in_a_rotated_subspace(example):
@@ -68,7 +71,7 @@ class Cylinder(mj.Geometry):
 
 
 def test_a_users_geometry_is_planted_audited_and_exported(data, tmp_path):
-    model = mj.plant(None, {"a": Cylinder(inner=0.3, outer=0.9)}, data)
+    model = mj.plant(None, {"a": Cylinder(inner=0.3, outer=0.9)}, data, steps=1200)
     assert model.geometry("a").scaffold_power == pytest.approx(0.75, rel=1e-3)
     assert np.ptp(model.code(data.test.x, "a")[:, 2]) * model.geometry("a").scale > 2.7
     mj.export_run(model, tmp_path / "out")

@@ -24,6 +24,8 @@ from manifold_jax.store import Snapshot
 from manifold_jax.training import TrainingData, fit, mesh_of, rows
 from manifold_jax.training.fit import _params, _start, prepare, train_epoch
 from tests.test_devices import rounded_products
+from tests.test_docs import ROOT, examples
+from tests.toy import first_rows
 
 WIDTH, BLOCKS = 64, 3
 DAYS, FILLERS = ["monday", "tuesday", "wednesday", "thursday"], [f"w{index}" for index in range(200)]
@@ -88,8 +90,9 @@ def planned(network, table, plant=PLANT, **options):
 
 
 def stock(folder, out):
-    transformers = pytest.importorskip("transformers", exc_type=ImportError)
     pytest.importorskip("torch")
+    import transformers
+
     mj.export_run(folder, out)
     model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)
     assert not any(loading.values())
@@ -231,14 +234,15 @@ def test_what_cannot_be_planted_is_refused_before_any_work(tiny, table, data, tm
     assert not (tmp_path / "out").exists()
 
 
-def test_a_short_run_on_minilm(tmp_path):
-    data = mj.load_data(labels=["country", "food"])
-    data = replace(
-        data, **{name: split.take(np.arange(600 if name == "train" else 200)) for name, split in data.splits.items()}
-    )
+def test_a_short_run_on_minilm_and_the_documented_swap(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, out = first_rows(mj.load_data(labels=["country", "food"]), 400), tmp_path / "planted-bert"
     planted = mj.plant(DEFAULT_ENCODER, {"country": "sphere"}, data, steps=300)
-    (model, tokenizer), texts = stock(planted, tmp_path), list(data.test.texts)
-    assert json.loads((tmp_path / "truth.json").read_text())["features"][0]["module"] == "bert.encoder.layer.3"
+    (model, tokenizer), texts = stock(planted, out), list(data.test.texts[:100])
+    assert json.loads((out / "truth.json").read_text())["features"][0]["module"] == "bert.encoder.layer.3"
     logits = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.numpy()
     np.testing.assert_allclose(planted.network.outputs([planted.params], texts)[0], logits, atol=1e-4)
-    assert np.mean((logits > 0) == data.test.labels) > 0.95
+    assert np.mean((logits > 0) == data.test.labels[:100]) > 0.95
+
+    exec(dict(examples(ROOT / "docs" / "transformer.md"))["python"], names := {})
+    assert [(names[one][:, 0] > 0).tolist() for one in ("before", "after")] == [[True, False], [False, True]]

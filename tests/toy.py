@@ -1,5 +1,7 @@
 """Small data and hand-built models with known answers."""
 
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -61,3 +63,7 @@ def built_run():
     params |= reader()[1]
     params["dense5"]["bias"] += jnp.array([0.2, -0.5])
     return mj.Run(jax.tree.map(lambda a: a[None], params), {}, settings, "gfal")
+
+
+def first_rows(data, count):
+    return replace(data, **{name: split.take(np.arange(count)) for name, split in data.splits.items()})
