@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from manifold_jax.codes import Site, output_units
+from manifold_jax.codes import output_units
 from manifold_jax.encoder import bert
 from manifold_jax.encoder.settings import Config
 from manifold_jax.networks.base import Tree
@@ -50,13 +50,10 @@ class Graft:
     def slots(self) -> Slots:
         return Slots(self.network.sites, self.network.labels)
 
-    def depth(self, site: Site) -> int:
-        return (site.layer or 0) - self.network.lowest
-
     @property
     def reader(self) -> int:
         """The block above all sites. Above the last block it is the pooler."""
-        return 1 + max(map(self.depth, self.network.sites))
+        return 1 + max(map(self.slots.depth, self.network.sites))
 
     @property
     def pooler(self) -> int:
@@ -75,8 +72,8 @@ class Graft:
             read, gains = zip(*((slot, gain) for some, gain in reads for slot in some), strict=True)
             return Bank(np.array(read), np.array(gains, np.float32), writes, size)
 
-        for depth in sorted(set(map(self.depth, sites))):
-            own = [site for site in sites if self.depth(site) == depth]
+        for depth in sorted(set(map(self.slots.depth, sites))):
+            own = [site for site in sites if self.slots.depth(site) == depth]
             drafts, gauge = (slots.drafts(*own), WRITE_GAIN / LOGIT), (slots.gauges[:1], GAUGE_GAIN)
             banks[depth] = bank(slots.codes(*own), 1.0, drafts, (slots.free(*own), WRITE_GAIN), gauge)
         if reals := [site for site in sites if not site.kind.discrete]:

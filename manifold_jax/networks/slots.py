@@ -65,6 +65,15 @@ class Slots:
     def gauges(self) -> np.ndarray:
         return self._parts[-1]
 
+    @property
+    def late(self) -> np.ndarray:
+        """Those that are written above the sites."""
+        return np.r_[self.answers(), self.gauges[1]]
+
+    def depth(self, site: Site) -> int:
+        """How many blocks a site lies above the lowest."""
+        return (site.layer or 0) - min(one.layer or 0 for one in self.sites)
+
     def answers(self, *sites: Site) -> np.ndarray:
         return self._of(2, sites)
 
@@ -86,47 +95,27 @@ def frame(
     config: Config, blocks: list[Tree], slots: Slots, x: np.ndarray, seen: np.ndarray, firsts: np.ndarray
 ) -> Frame:
     """From some texts' input to the lowest block, and many more first tokens."""
-    width, lowest = config.width, min(site.layer or 0 for site in slots.sites)
     blocks, queries = [dict(block) for block in blocks], _queries(config, blocks[0], firsts)
-    blocks[0]["qkv"] = keyed(blocks[0]["qkv"], queries, -first_scores(config, blocks[0]["qkv"], firsts.mean(axis=0)))
+    blocks[0]["qkv"] = keyed(blocks[0]["qkv"], queries, -_scores(config, blocks[0]["qkv"], firsts.mean(axis=0)))
     stages, worth, contexts, means = jax.device_get(_survey(config, blocks, x, seen))
     norms = [block[name] for block in blocks for name in ("attention_norm", "output_norm")]
-    scales = np.array([scale for scale, _ in norms], float)
-    live = (np.abs(scales) > DEAD * np.median(np.abs(scales), axis=1, keepdims=True)).all(axis=0)
-    gains = np.cumprod(
-        np.vstack([np.ones(width), np.where(scales == 0, 1e-6, scales) / np.array(stages)[:, :1]]), axis=0
-    )
-
-    # Each readout is held as it is before the first stage. After `i` stages it is that over `gains[i]`.
-    ends = [gains[2 * ((site.layer or 0) - lowest) + 2][:, None] for site in slots.sites]
-    codes = np.hstack([site.directions(width) * end / site.gain for site, end in zip(slots.sites, ends, strict=True)])
-    edits = np.hstack([site.directions(width) / end for site, end in zip(slots.sites, ends, strict=True)])
-    spare = scipy.linalg.null_space(np.hstack([codes, edits, np.ones((width, 1)), np.eye(width)[:, ~live]]).T)
-    if spare.shape[1] < len(slots) - codes.shape[1]:
-        spare = scipy.linalg.null_space(codes.T)
-    quiet = np.linalg.eigh(spare.T @ (np.cov(firsts.T) + 0.05 * np.cov(x[seen].T)) @ spare)[1]
-    readouts, others = np.zeros((width, len(slots))), np.delete(np.arange(len(slots)), slots.codes())
-    readouts[:, slots.codes()], readouts[:, others] = codes, spare @ quiet[:, : len(others)] / DRAFT
-    late = np.r_[slots.answers(), slots.gauges[1]]
-    readouts[:, np.r_[slots.free(), slots.gauges[0]]] *= DRAFT / FREE
-    written = gains[min(2 * (max(site.layer or 0 for site in slots.sites) - lowest) + 3, len(norms))][:, None]
-    readouts[:, late] /= ANSWER * np.linalg.norm(readouts[:, late] / written, axis=0)
-    readouts = readouts / gains[:, :, None]
+    scales, spreads = np.array([scale for scale, _ in norms], float), np.array(stages)[:, :1]
+    readouts = _readouts(slots, scales, spreads, np.cov(firsts.T) + 0.05 * np.cov(x[seen].T))
 
     # The lowest MLP multiplies some slots. It empties those of codes and answers, where the frozen blocks' output has
     # something, and drafts that have become codes. It lifts the other drafts clear of rounding error.
     factors = np.ones(len(slots))
     factors[: slots.labels] = np.clip(CARRIED * np.linalg.norm(readouts[2, :, : slots.labels], axis=0), 1, LIFTED)
     readouts[2:] /= factors
-    spent = slots.drafts(*(site for site in slots.sites if site.layer == lowest))
-    factors[np.r_[slots.codes(), late, spent]] = 0
+    spent = slots.drafts(*(site for site in slots.sites if not slots.depth(site)))
+    factors[np.r_[slots.codes(), slots.late, spent]] = 0
     changed, inner, writes = np.flatnonzero(factors != 1), len(worth[0]), []
     if (count := min(UNITS, inner // 2, inner - 2 * len(changed))) < 1:
         raise ManifoldError(f"This BERT's MLP has {inner} units, too few for these labels. Choose a larger network.")
     units = np.argsort(worth, axis=1)[:, : count + 2 * len(changed)]
     for stage, (readout, (_, level)) in enumerate(zip(readouts, stages, strict=False)):
         block, name = blocks[stage // 2], ("attention_out", "down")[stage % 2]
-        kept = np.column_stack([readout, np.ones(width)])  # a norm takes the mean off, so that must be left alone too
+        kept = np.column_stack([readout, np.ones(config.width)])  # a norm takes the mean off, so that is kept too
         write, (kernel, bias) = np.linalg.pinv(kept), block[name]
         constant = (level - (norms[stage - 1][1] if stage else firsts.mean(axis=0))) @ readout
         block[name] = [kernel - kernel @ kept @ write, bias - bias @ kept @ write + constant @ write[:-1]]
@@ -139,6 +128,31 @@ def frame(
     return jax.tree.map(lambda a: np.asarray(a, np.float32) if a.dtype.kind == "f" else np.asarray(a), found)
 
 
+def _readouts(slots: Slots, scales: np.ndarray, spreads: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """`[stage, width, slot]`: what reads the slots before each stage, and after the last.
+
+    A code's is its basis, at its site. The others lie where the stream varies least, and where no edit of a code lands.
+    """
+    width = scales.shape[1]
+    live = (np.abs(scales) > DEAD * np.median(np.abs(scales), axis=1, keepdims=True)).all(axis=0)
+    gains = np.cumprod(np.vstack([np.ones(width), np.where(scales == 0, 1e-6, scales) / spreads]), axis=0)[:, :, None]
+    places = [(site.directions(width), gains[2 * slots.depth(site) + 2], site.gain) for site in slots.sites]
+    codes = np.hstack([basis * grown / gain for basis, grown, gain in places])
+    edits = np.hstack([basis / grown for basis, grown, _ in places])
+    others = np.delete(np.arange(len(slots)), slots.codes())
+    spare = scipy.linalg.null_space(np.hstack([codes, edits, np.ones((width, 1)), np.eye(width)[:, ~live]]).T)
+    if spare.shape[1] < len(others):
+        spare = scipy.linalg.null_space(codes.T)
+
+    first = np.zeros((width, len(slots)))
+    first[:, slots.codes()] = codes
+    first[:, others] = spare @ np.linalg.eigh(spare.T @ covariance @ spare)[1][:, : len(others)] / DRAFT
+    first[:, np.r_[slots.free(), slots.gauges[0]]] *= DRAFT / FREE
+    written = gains[min(2 * max(map(slots.depth, slots.sites)) + 3, len(scales))]
+    first[:, slots.late] /= ANSWER * np.linalg.norm(first[:, slots.late] / written, axis=0)
+    return first / gains
+
+
 def with_units(block: Tree, units: Any, up: list, down: list) -> Tree:
     """A block with these units of its MLP replaced. The bias in `down` is added to its own."""
     (kernel, bias), (out, shift) = jax.tree.map(jnp.asarray, (block["up"], block["down"]))
@@ -148,7 +162,7 @@ def with_units(block: Tree, units: Any, up: list, down: list) -> Tree:
     }
 
 
-def first_scores(config: Config, qkv: list, first: np.ndarray) -> np.ndarray:
+def _scores(config: Config, qkv: list, first: np.ndarray) -> np.ndarray:
     """`[width, head]`: what a token is multiplied by to give each head's attention score, from this first token."""
     query, key, _ = np.split(qkv[0], 3, axis=1)
     asked = (first @ query + qkv[1][: config.width]).reshape(config.heads, -1)
@@ -156,7 +170,7 @@ def first_scores(config: Config, qkv: list, first: np.ndarray) -> np.ndarray:
 
 
 def keyed(qkv: list, queries: Any, scores: Any) -> list:
-    """With the keys changed, by a rank of one for each head, so that this is added to the `first_scores`."""
+    """With the keys changed, by a rank of one for each head, so that this is added to the first token's `_scores`."""
     change = (scores[:, :, None] * queries).reshape(len(scores), -1)
     return [qkv[0] + jnp.pad(change, ((0, 0), (len(scores), len(scores)))), qkv[1]]
 

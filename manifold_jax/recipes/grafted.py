@@ -137,7 +137,7 @@ class Grafted(Recipe):
         drafts = centre + size * varied[..., : len(size)]
         positions = sealed.uniform(varied[..., graft.slots.free()], constants.quantiles)
         for site in self.sites:
-            z, held = site.code(layers[2 * graft.depth(site)]), drafts[..., site.columns]
+            z, held = site.code(layers[2 * graft.slots.depth(site)]), drafts[..., site.columns]
             position = positions[..., graft.slots.free(site) - len(size)]
             values["place"] += sealed.place(site, z, site.encoding.believed(held, position))
             values["radius"] += jnp.mean(site.encoding.off_shape(z, held) ** 2)
@@ -154,7 +154,7 @@ class Grafted(Recipe):
         for stage in range(1, 2 * len(frame.blocks)):
             states = graft.half(weights, frame, stage, states, batch.rows[some]) if stage > 1 else states
             for site, (codes, _) in zip(self.sites, lessons, strict=True):
-                if stage == 2 * graft.depth(site) + 1:
+                if stage == 2 * graft.slots.depth(site) + 1:
                     states = jax.lax.stop_gradient(site.with_code(states, codes))
         head, resting = graft.head(weights, frame), frame.blocks[-1]["output_norm"][1]
         if graft.reader < graft.pooler:  # real texts' other tokens scale the last state otherwise than the stand-ins
