@@ -23,19 +23,26 @@ einsum = partial(jnp.einsum, precision="highest")
 def states(weights: Weights, batch: Packed, settings: Config, depth: int) -> Float[Array, "token width"]:
     """Every token's state after so many blocks."""
     x = weights["words"][batch.tokens.ravel()] + weights["types"][0] + weights["positions"][batch.positions.ravel()]
+    return _through(weights, batch, settings, norm(weights["norm"], x, settings), range(depth))
+
+
+def _through(weights: Weights, batch: Packed, settings: Config, x: Array, layers: range) -> Array:
     same_text = batch.segments[:, :, None] == batch.segments[:, None, :]
 
     def step(index: Array, x: Array) -> Array:
         return block(jax.tree.map(lambda stacked: stacked[index], weights["layers"]), x, same_text, settings)
 
-    return jax.lax.fori_loop(0, depth, step, norm(weights["norm"], x, settings))
+    return jax.lax.fori_loop(layers.start, layers.stop, step, x)
 
 
-@partial(jax.jit, static_argnames="settings")
-def encode(weights: Weights, batch: Packed, settings: Config) -> Float[Array, "segment width"]:
-    """Row `i` is the vector of segment `i`. Rows past the last segment are zero."""
+@partial(jax.jit, static_argnames=("settings", "depth"))
+def encode(
+    weights: Weights, batch: Packed, settings: Config, x: Any = None, depth: int = 0
+) -> Float[Array, "segment width"]:
+    """Row `i` is the vector of segment `i`. Rows past the last segment are zero. `x` is the `states` at a depth."""
     positions, segments = jnp.ravel(batch.positions), jnp.ravel(batch.segments)
-    x = states(weights, batch, settings, settings.layers)
+    x = states(weights, batch, settings, depth) if x is None else x
+    x = _through(weights, batch, settings, x, range(depth, settings.layers))
     if settings.normalise_tokens:
         x = _unit(x)
     if settings.pooling == "cls":

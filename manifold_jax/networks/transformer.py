@@ -5,7 +5,7 @@ The blocks under the lowest site are frozen, so their output stands where other 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +23,6 @@ from manifold_jax.encoder.source import Source
 from manifold_jax.encoder.streams import Rows, Streams
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Network, Tree
-
-REMEMBERED = 100_000_000  # numbers of the frozen blocks' output that are kept for the next call
 
 
 @dataclass(frozen=True)
@@ -78,16 +76,12 @@ class Transformer(Network):
 
     def frozen(self, texts: Sequence[str]) -> Streams:
         """The output of the frozen blocks."""
-        known = _remembered(self.pretrained, self.lowest)
-        missing = [text for text in dict.fromkeys(texts) if text not in known]
-        found, room = {}, REMEMBERED - sum(states.size for states in known.values())
-        with tqdm(total=len(missing), desc="frozen blocks", unit="text", leave=False, disable=None, delay=2) as bar:
-            for text, states in token_states(self.pretrained.source, missing, self.lowest):
-                found[text] = states
-                if (room := room - states.size) > 0:
-                    known[text] = states
-                bar.update()
-        return Streams([found[text] if text in found else known[text] for text in texts])
+        found: dict[str, np.ndarray] = {}
+        with tqdm(total=len(set(texts)), desc="frozen blocks", unit="text", leave=False, disable=None, delay=2) as bar:
+            for some in token_states(self.pretrained.source, texts, self.lowest):
+                found |= some
+                bar.update(len(some))
+        return Streams([found[text] for text in texts])
 
     def streams(self, params: Tree, texts: Sequence[str]) -> Streams:
         """Every token's state at the site's layer."""
@@ -124,11 +118,6 @@ class Transformer(Network):
             return _outputs(config, self._parting, params, edited)
 
         return jnp.vectorize(one, signature="(n,width)->(n,outputs)")(jnp.atleast_2d(h)).reshape(*h.shape[:-1], -1)
-
-
-@lru_cache(maxsize=1)
-def _remembered(pretrained: Pretrained, depth: int) -> dict[str, np.ndarray]:
-    return {}
 
 
 def _rows(x: Array) -> Rows:

@@ -29,7 +29,7 @@ STAGE = replace(sealed.STAGE, kind="grafted", steps=2000, weights=WEIGHTS, learn
 RATES, TEACHER_DECAY = {"teacher": 1.0, "below": 2.0, "above": 1.5}, 0.3
 BATCH_SIZE = 64
 VARIANTS = 4  # of each row, with other drafts and positions; frozen weights are run once for them all
-SCALED = 0.15
+SCALED = 0.15  # the most that training rescales the last state
 MODEST = 3e-4  # on squared logits; a steep reader would magnify rounding, and disturb the other tokens
 SURVEYED = 1500  # tokens on which the blocks are measured
 
@@ -64,27 +64,23 @@ class Grafted(Recipe):
         x, seen = tokens.padded(some)
         found = frame(graft.config, blocks, graft.slots, x, seen, tokens.states[tokens.starts].astype(np.float32))
 
-        free, content = (
-            np.zeros((n, len(graft.slots.free())), np.float32) for n in (graft.config.width, len(importance))
-        )
-        if size := graft.steady * graft.config.width // graft.config.heads:
-            means = np.array(
-                [text.mean(axis=0, dtype=np.float32) for text in np.split(tokens.states, tokens.starts[1:])]
-            )
-            values = (means - means.mean(axis=0)) @ blocks[0]["qkv"][0][:, 2 * graft.config.width :][:, :size]
-            spread, plain = np.sqrt(values.var(axis=0).sum()), Scaling(0, np.eye(size), 0, 1)
-            radial = [site for site in self.sites if site.radial]
-            directions = neutral_directions(Rows(values / spread, rows.labels), plain, radial, max(8, free.shape[1]))
-            free[:size] = directions[:, np.arange(free.shape[1]) % directions.shape[1]] / spread
-            content[:] = values @ free[:size]
-        return Constants(
-            np.float32(importance),
-            np.float32(sealed.emphases(self.sites, rows.labels)[0]),
-            found,
-            free,
-            content,
-            np.quantile(content, sealed.LEVELS, axis=0).T,
-        )
+        free, content = self._content(rows, blocks[0]["qkv"][0][:, 2 * graft.config.width :])
+        emphasis, quantiles = sealed.emphases(self.sites, rows.labels)[0], np.quantile(content, sealed.LEVELS, axis=0)
+        return Constants(np.float32(importance), np.float32(emphasis), found, free, content, quantiles.T)
+
+    def _content(self, rows: Rows, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Constants.free` and `content`, from the steady heads, whose output is the mean of a text's values."""
+        config, count, tokens = self.graft.config, len(self.graft.slots.free()), rows.tokens
+        free = np.zeros((config.width, count), np.float32)
+        if not (size := self.graft.steady * config.width // config.heads):
+            return free, np.zeros((len(rows.labels), 0), np.float32)
+        means = np.array([text.mean(axis=0, dtype=np.float32) for text in np.split(tokens.states, tokens.starts[1:])])
+        mixed = (means - means.mean(axis=0)) @ values[:, :size]
+        spread, radial = np.sqrt(mixed.var(axis=0).sum()), [site for site in self.sites if site.radial]
+        unit = Scaling(0, np.eye(size), 0, 1)
+        directions = neutral_directions(Rows(mixed / spread, rows.labels), unit, radial, max(8, count))
+        free[:size] = directions[:, np.arange(count) % directions.shape[1]] / spread
+        return free, mixed @ free[:size]
 
     def initial(self, key: PRNGKeyArray, constants: Constants) -> Tree:
         return self.graft.initial(key, constants.frame)

@@ -13,6 +13,7 @@ import numpy as np
 from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset, encoder_name
+from manifold_jax.encoder.compute import keep
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
@@ -112,9 +113,8 @@ def plan(
         modules = dataclasses.replace(modules, sites=tuple(sites))
         width = _checked(sites, data, modules.width)
     units = max(width, 64) + 64 * len(sites) if "sealed" in kinds and not modules else None
-    return _settings(
-        data, sites, stages, options, width=width, units=units, batch_size=batch_size, modules=modules
-    ), data
+    sizes = {"width": width, "units": units, "batch_size": batch_size}
+    return _settings(data, sites, stages, options, **sizes, modules=modules), data
 
 
 def _in_transformer(
@@ -133,6 +133,7 @@ def _in_transformer(
         sites = rotated(sites, width, options.seed)
     _checked(sites, data, width)
     if data.encoder != pretrained.name:
+        keep(pretrained.source, min(site.layer or 0 for site in sites))
         bare = {name: dataclasses.replace(split, x=None) for name, split in data.splits.items()}
         data = embed_dataset(dataclasses.replace(data, **bare), pretrained.name)  # type: ignore[arg-type]
     sizes = {"width": width, "units": None, "batch_size": options.batch_size}
