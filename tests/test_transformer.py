@@ -56,6 +56,7 @@ def tiny(tmp_path_factory):
         shape = [WIDTH, WIDTH] if "attention" in name else shape
         tensors[f"{name}.weight"] = rng.uniform(0.7, 1, WIDTH) if "Norm" in name else rng.normal(0, 0.05, shape)
         tensors[f"{name}.bias"] = rng.normal(0, 0.02, shape[0])
+    tensors[f"encoder.layer.{BLOCKS - 1}.output.LayerNorm.weight"][7] = 1e-30  # as MiniLM has
     safetensors.numpy.save_file({name: np.float32(a) for name, a in tensors.items()}, folder / "model.safetensors")
     return folder
 
@@ -170,6 +171,7 @@ def test_a_run_goes_on_from_its_snapshot_and_devices_share_a_batch(tiny, table, 
     with caplog.at_level(logging.INFO, "manifold_jax"):
         resumed = fit(*given, None, snapshot)[0]
     assert "going on from step 100" in caplog.text
+    assert whole.losses["others"][0, -1] < 0.2  # a site at the last block leaves the other labels readable
     assert jax.tree.all(jax.tree.map(np.array_equal, (whole.params, whole.losses), (resumed.params, resumed.losses)))
 
     script = f"""

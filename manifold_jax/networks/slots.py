@@ -138,9 +138,9 @@ def _readouts(slots: Slots, scales: np.ndarray, spreads: np.ndarray, covariance:
     gains = np.cumprod(np.vstack([np.ones(width), np.where(scales == 0, 1e-6, scales) / spreads]), axis=0)[:, :, None]
     places = [(site.directions(width), gains[2 * slots.depth(site) + 2], site.gain) for site in slots.sites]
     codes = np.hstack([basis * grown / gain for basis, grown, gain in places])
-    edits = np.hstack([basis / grown for basis, grown, _ in places])
+    edits = np.hstack([basis / grown for basis, grown, _ in places]) * live[:, None]
     others = np.delete(np.arange(len(slots)), slots.codes())
-    spare = scipy.linalg.null_space(np.hstack([codes, edits, np.ones((width, 1)), np.eye(width)[:, ~live]]).T)
+    spare = np.eye(width)[:, live] @ scipy.linalg.null_space(np.hstack([codes, edits, np.ones((width, 1))])[live].T)
     if spare.shape[1] < len(others):
         spare = scipy.linalg.null_space(codes.T)
 
