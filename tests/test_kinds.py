@@ -41,6 +41,7 @@ def decided(values, shape, order=None, period=None):
         (sorted(WEEKDAYS), "simplex", None, Classes, WEEKDAYS, 6),
         (sorted(WEEKDAYS), "arc", None, Real, WEEKDAYS, 2),
         (range(24), "ring:harmonics=2", None, Classes, tuple(map(str, range(24))), 4),
+        (["10am", "12pm", "1pm", "12am", "9am"], "ring", None, Classes, ("12am", "9am", "10am", "12pm", "1pm"), 2),
         (["b", "c", "a"], "ring", None, Classes, ("a", "b", "c"), 2),
         (["S", "M", "L"], "spiral", ["s", "m", "l"], Real, ("S", "M", "L"), 2),
         ([1, 2, 3, 4, 5], "helix", None, Real, (), 3),
@@ -67,6 +68,7 @@ def test_a_kind_follows_from_the_values_and_the_shape(values, shape, order, kind
         (["low", "high"], "line", {"order": ["low", "mid", "high"]}, "'mid', which occurs in no split"),
         (["a", "b", "c"], "ring", {"order": ["a", "b", "A"]}, "each class once"),
         (["a", "b", "c"], "sphere", {}, "holds a yes or no.*y:a"),
+        ([*WEEKDAYS, "Wendsday"], "ring", {}, "calendar order, but for 'Wendsday'"),
         (["a", "b"], "ring", {}, "too few for a ring"),
         (["a", "b", "c"], "ring", {"period": 7}, "a period is for numbers"),
         (["a", "b", "c"] * 300 + ["rare"], "simplex", {}, "rows of the class 'rare'"),
@@ -115,6 +117,29 @@ def test_a_ring_goes_anticlockwise_and_numbered_classes_are_their_numbers():
     steered = site.code(mj.interventions.steer(site, np.zeros((4, 8)), [1, 4, 13, 12.5]))
     np.testing.assert_allclose(steered, [[1, 0], [0, 1], [1, 0], [np.cos(np.pi / 12), -np.sin(np.pi / 12)]], atol=1e-3)
     assert values.tolist() == list(range(1, 13))
+
+
+@pytest.mark.parametrize("order", [[*range(6, 24), *range(6)], list(range(23, -1, -1))])
+def test_a_value_between_numbered_classes_lies_between_them_in_any_order(order):
+    encoding, values = decided(range(24), "ring", order)[0].encoding, np.array([5.5, 23.25, 0.5, 12])
+    np.testing.assert_allclose(encoding.decode(encoding.point(values)), values, atol=0.01)
+    assert np.linalg.norm(encoding.point(values) - encoding.point(values // 1), axis=1).max() < encoding.gap
+
+
+def test_a_planted_column_may_have_a_rare_third_class_but_not_a_slip():
+    column = np.where(np.arange(ROWS) % 20, np.where(NOISE > 0, "yes", "no"), "maybe")
+    site, _ = decided(mj.load_data(frame(column), targets=["y"]), "line", ["no", "maybe", "yes"])
+    assert site.kind.classes == ("no", "maybe", "yes")
+    with pytest.raises(mj.ManifoldError, match="'maybe' is not 0 or 1"):
+        mj.load_data(frame(np.where(np.arange(ROWS) < 3, column, np.where(NOISE > 0, "yes", "no"))), targets=["y"])
+
+
+def test_a_simplex_refuses_a_class_that_it_lacks():
+    site, h = decided(list("abc"), "simplex")[0], np.zeros((2, 8))
+    steered = jax.jit(mj.interventions.steer)(site, h, [2, 0])
+    np.testing.assert_allclose(site.code(steered), site.geometry.points[[2, 0]], atol=1e-5)
+    with pytest.raises(mj.ManifoldError, match="from 0 to 2"):
+        mj.interventions.steer(site, h, 3)
 
 
 def test_doubt_between_far_classes_does_not_name_a_third():

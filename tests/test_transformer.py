@@ -136,6 +136,8 @@ def test_the_export_has_our_logits_and_its_code_can_be_swapped_in_pytorch(folder
         np.testing.assert_allclose(ours, swapped, atol=1e-4)
         for one in run.sites:
             assert (one.predicted(swapped)[:2] == one.predicted(logits[[1, 0] if one == site else [0, 1]])).all()
+    with pytest.raises(mj.ManifoldError, match="several layers"):
+        run.hidden(x)
     assert "**pass**" in (tmp_path / "README.md").read_text()
 
 
@@ -243,7 +245,7 @@ def test_a_short_run_on_minilm_and_the_documented_swap(tmp_path, monkeypatch):
     (model, tokenizer), texts = stock(planted, out), list(data.test.texts[:100])
     assert json.loads((out / "truth.json").read_text())["features"][0]["module"] == "bert.encoder.layer.3"
     logits = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.numpy()
-    np.testing.assert_allclose(planted.network.outputs([planted.params], texts)[0], logits, atol=1e-4)
+    np.testing.assert_allclose(planted.tail(planted.hidden(x := mj.embed_for(planted, texts)), x), logits, atol=1e-4)
     assert np.mean((logits > 0) == data.test.labels[:100]) > 0.95
 
     exec(dict(examples(ROOT / "docs" / "transformer.md"))["python"], names := {})

@@ -91,8 +91,8 @@ def export(run: str, out: str, **choices: Any) -> None:
     print(f"Wrote {out}")
 
 
-def shape(shape: str, out: str = "shape.html") -> None:
-    geometry = mj.parse_geometry(shape)
+def shape(shape: str, out: str = "shape.html", along: bool = False) -> None:
+    geometry = mj.parse_geometry(shape, along)
     about = "It has a corner for each class, and one dimension fewer. This one has four."
     if isinstance(geometry, Geometry):
         about = (

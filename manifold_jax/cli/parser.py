@@ -56,6 +56,7 @@ def parser() -> argparse.ArgumentParser:
 
     shape = _command(commands, "shape", "Preview a shape.")
     shape.add_argument("shape", metavar="SHAPE", help=_SHAPES)
+    shape.add_argument("--along", action="store_true", help="the curve for classes or numbers, not the tube around it")
     shape.add_argument("--out", metavar="FILE", help="default: shape.html")
     inspect = _command(
         commands, "inspect", "Find the labels that a layer holds only nonlinearly.", "--labels", "--json"

@@ -1,5 +1,6 @@
-"""Weekdays and months, in their usual English spellings."""
+"""Weekdays, months and times of day, in their usual English spellings."""
 
+import re
 from collections.abc import Sequence
 
 from manifold_jax.data.corpus.calendar import MONTHS, WEEKDAYS
@@ -20,6 +21,23 @@ def calendar_of(words: Sequence[str]) -> tuple[str, ...] | None:
         if all(spelt_out(word, names) for word in words) and any(len(key(word)) > 1 for word in words):
             return names
     return None
+
+
+def misspelt(words: Sequence[str]) -> str | None:
+    """A word that is no weekday, among words of which nearly all are; and so for months."""
+    for names in WEEKDAYS, MONTHS:
+        others = [word for word in words if not spelt_out(word, names)]
+        if others and len(words) - len(others) >= max(4, 2 * len(others)):
+            return others[0]
+    return None
+
+
+def minutes(word: str) -> int | None:
+    """From midnight, for a time such as 9:00, 21:30 or 9pm."""
+    found = re.fullmatch(r"(\d\d?)(?::(\d\d)(?::00)?)? ?(?:([ap])\.?m)?", key(word))
+    if not found or not (found[2] or found[3]):
+        return None
+    return 60 * (int(found[1]) % 12 + 12 * (found[3] == "p") if found[3] else int(found[1])) + int(found[2] or 0)
 
 
 def class_named(word: str, classes: Sequence[str]) -> int | None:

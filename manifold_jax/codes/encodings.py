@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.codes.kinds import Kind
+from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Geometry, Shape, Simplex, Track
 
 DOUBT = 4.0  # a logit is squashed at this scale into a radius, so that the radius ranks all rows
@@ -154,7 +155,12 @@ class Corners(Along):
     shape: Simplex  # type: ignore[assignment]
 
     def point(self, values: Any) -> Array:
-        return self.shape.point(self.kind.columns_at(self.kind.position(self.kind.number(values))))
+        values, (least, most) = self.kind.number(values), np.sort(self.kind.stops)[[0, -1]]
+        if not isinstance(values, jax.core.Tracer) and not ((values >= least) & (values <= most)).all():
+            raise ManifoldError(
+                f"A simplex does not come round. Give a class's name, or a number from {least:g} to {most:g}."
+            )
+        return self.shape.point(self.kind.columns_at(self.kind.position(values)))
 
     @property
     def gap(self) -> float:

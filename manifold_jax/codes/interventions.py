@@ -51,7 +51,11 @@ def path(
     Along a shape, it goes from the value `start` to the value `position`, and by default over the whole shape.
     A radius goes from the positives' to the negatives', at a `position` of the unit square.
     """
+    if steps < 1:
+        raise ManifoldError(f"A path cannot have {steps} steps. Give one or more.")
     if isinstance(encoding := site.encoding, Along):
+        if straight and position is None and getattr(site.geometry, "closed", False):
+            raise ManifoldError(f"A {site.geometry.name} ends where it starts. Give a straight path a value to go to.")
         first, last = (None if value is None else site.kind.number(value) for value in (start, position))
         if any(value is not None and value.shape for value in (first, last)):
             raise ManifoldError(f"A path of {site.label} runs from one value to one other. Give a number or a class.")

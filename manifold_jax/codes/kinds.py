@@ -103,7 +103,8 @@ class Kind(abc.ABC):
 
     def number(self, given: Any) -> Array:
         """Values as a user gives them: numbers, or the names of classes."""
-        if isinstance(given, jax.Array) or (words := np.asarray(given)).dtype.kind not in "UO":
+        traced = any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(given))
+        if traced or (words := np.asarray(given)).dtype.kind not in "UO":
             return jnp.asarray(given, float)
         found = [class_named(str(word), self.classes) for word in words.flat]
         if None in found:
@@ -190,20 +191,31 @@ class Classes(Kind):
     def values(self, columns: Any) -> Any:
         return (jnp.asarray(self.stops) if isinstance(columns, jax.Array) else self.stops)[columns.argmax(axis=-1)]
 
+    @property
+    def _onward(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each class, how far off the next greater value is, and on which side it lies: 1, -1, or 0 for neither."""
+        order, (widths, sides) = np.argsort(self.stops), np.zeros((2, self.outputs), np.float32)
+        gaps, moves = np.diff(self.stops[order]), (np.roll(order, -1) - order) % self.outputs
+        widths[order], sides[order] = (
+            np.r_[gaps, gaps.min()],
+            np.select([moves == 1, moves == self.outputs - 1], [1, -1]),
+        )
+        return widths, sides
+
     def position(self, values: Any) -> Any:
-        order = np.argsort(self.stops)
-        lap = np.r_[self.stops[order], self._after(self.stops[order])]
-        laps, within = jnp.divmod(values - lap[0], lap[-1] - lap[0])
-        return laps + jnp.interp(lap[0] + within, lap, np.r_[order, order[-1] + 1].astype(np.float32)) / self.outputs
+        """A value between two classes lies between them. After the greatest, the least comes round again."""
+        stops, widths, sides = map(jnp.asarray, (self.stops, *self._onward))
+        laps, within = jnp.divmod(values - self.stops.min(), widths.sum())
+        order = jnp.argsort(stops)
+        below = order[jnp.searchsorted(stops[order] - stops.min(), within, side="right") - 1]
+        return laps + (below + sides[below] * (within + stops.min() - stops[below]) / widths[below]) / self.outputs
 
     def value_at(self, position: Array) -> Array:
-        lap = np.r_[self.stops, self._after(self.stops)]
-        return jnp.interp(position % 1 * self.outputs, np.arange(len(lap), dtype=np.float32), lap)
-
-    @staticmethod
-    def _after(stops: np.ndarray) -> np.float32:
-        """The value at which the first class comes round again."""
-        return stops[-1] + np.abs(np.diff(stops)).min()
+        stops, widths, sides = map(jnp.asarray, (self.stops, *self._onward))
+        whole, part = jnp.divmod(position * self.outputs, 1)
+        one, other = whole.astype(int) % self.outputs, (whole.astype(int) + 1) % self.outputs
+        between = stops[one] + part * widths[one], stops[other] + (1 - part) * widths[other]
+        return jnp.select([sides[one] > 0, sides[other] < 0], between, stops[jnp.where(part < 0.5, one, other)])
 
     def columns_at(self, position: Array) -> Array:
         """The two classes on either side share the probability."""

@@ -11,13 +11,14 @@ from manifold_jax.data import values
 from manifold_jax.data.table import Sheet
 
 CLASS_IDS = "label"  # Hugging Face's name for a column with one class id a row
+FEW = 5  # values of a planted column, among which any that recurs is a class and not a slip
 LEAVE_OUT = "If a column is not a label, delete it or choose the labels to use (`labels`, --labels)."
 FILL = f"Write 0 or 1, or fill the column with the names of up to {values.MAX_CATEGORIES} categories that recur."
 
 
 class Column:
-    def __init__(self, name: str, tables: Sequence[Sheet]) -> None:
-        self.name = name
+    def __init__(self, name: str, tables: Sequence[Sheet], target: bool = False) -> None:
+        self.name, self.target = name, target
         self.tables = [table for table in tables if name in table.columns]
         self.words = [values.written(table.columns[name]) for table in self.tables]
         self.counts = Counter(chain.from_iterable(self.words))  # of the cells that are not missing
@@ -45,6 +46,8 @@ class Column:
         numbered = sum(count for word, count in self.counts.items() if (values.whole(word) or 0) > 1)
         if self.name == CLASS_IDS and numbered >= values.fewest_ids(rows):
             return self.spellings
+        if self.target and max(named, numbered) >= values.fewest_ids(rows) and len(self.spellings) <= FEW:
+            return self.spellings  # as with no, maybe and yes
         recur = numbered >= max(5, rows / 10) and 5 * len(self.counts) <= rows  # a stray 2 is a slip
         return self.spellings if 2 * named > rows or recur else []
 

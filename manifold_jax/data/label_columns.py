@@ -18,7 +18,8 @@ def from_columns(tables: Sequence[Sheet], request: Request) -> Labels:
     """Bookkeeping is left out unless the request names it. Only the columns of wanted labels have to be valid."""
     origin = tables[0].origin
     headers = dict.fromkeys(name for table in tables for name in table.columns if name not in request.roles)
-    columns = {name: Column(name, tables) for name in headers}
+    targets = {values.key(str(name)) for name in ([] if request.targets is None else request.targets)}
+    columns = {name: Column(name, tables, values.key(name) in targets) for name in headers}
     reasons = {name: reason for name, column in columns.items() if (reason := bookkeeping.reason(column))}
     numbers, named = numeric(columns, reasons, request), values.owners(request.named, columns)
     real = {name for name in numbers if is_real(columns[name], request) or (name in reasons and name not in named)}

@@ -25,9 +25,6 @@ OWN = {
     "target_accuracy": _COST,
     "interchange": _READ,
     "steering": _READ,
-    "token_probe": _LEAK,
-    "random_subspace": _READ,
-    "other_tokens": _READ,
     "order": _READ,
     "on_shape": "Rows that the network doubts lie between the shells. Plant a label that is predicted more surely.",
     "surface_coverage": f"{_STEPS}, or add varied rows of the rarer class.",
@@ -56,7 +53,7 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
         return f"Add held-out rows that are new; the rarer class has {sample.rarer}."
     if check["verdict"] != FAIL:
         return ""
-    if name in OF_LEARNING and "learnt" in failed:
+    if (name in OF_LEARNING or model.settings.pretrained) and "learnt" in failed:
         if plain_auc < LEARNT:
             return (
                 f"A plain model does not learn this label either (AUC {plain_auc:.3f}), so more steps will not help. "
@@ -74,8 +71,11 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
             "Leave out those that do, such as the other categories of its column, with --labels."
         )
     stage = model.settings.stage(model.stage)
-    if model.settings.pretrained:
-        return f"{_STEPS}, or choose another --layer: a higher block knows more of a text's meaning."
+    if source := model.settings.pretrained:
+        if name == "code_variance":
+            return "The model's layer holds little else. Keep more labels, or choose a model that has been pretrained."
+        deeper = any(site.layer != source.config.layers - 1 for site in model.sites)
+        return _STEPS + ", or raise the lowest --layer, since that block decides every label" * deeper + "."
     if stage.kind != "sealed":
         return "Train it with --recipe sealed, which is built to meet these checks."
     if stage.steps < STAGES[DEFAULT].steps:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from manifold_jax.codes import complement_basis
+from manifold_jax.measure.intervals import constant
 from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.results import FAIL, HIDDEN, IDLE, PASS, USED, Check, worst
 from manifold_jax.measure.rules import Evidence
@@ -20,6 +21,7 @@ def neighbours(sample: Sample, layer: Layer, random_subspace: np.ndarray) -> dic
     return {
         "random_subspace": Evidence(random_subspace, unedited, "no swap"),
         "other_tokens": Evidence(edited, unedited, "no swap"),
+        "code_variance": Evidence(constant(naturalness(layer)["code_variance"]), constant(0.0), "no code"),
     }
 
 

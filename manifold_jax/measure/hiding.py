@@ -42,7 +42,11 @@ def _worst(sample: Sample, leaks: Leaks, nulls: Leaks) -> Evidence:
         )
         references = (constant(0.5), "chance"), (null, "shuffled labels"), (floor, "the other labels")
         reference, against = max(references, key=lambda pair: pair[0][0])
-        name = kind.classes[index] if kind.discrete else f"range {index + 1} of {len(kind.questions)}"
+        name = (
+            kind.classes[index]
+            if len(kind.classes) == len(kind.questions)
+            else f"range {index + 1} of {len(kind.questions)}"
+        )
         limit = (reference[0] + 1) / 2 if reference[0] < 1 - 2 * LEAST_GAP else None
         candidates.append(Evidence(found, reference, against, f"the worst, {name},", limit))
     return max(candidates, key=lambda one: one.draws[0] - (one.limit or 2))

@@ -43,6 +43,7 @@ RULES = {
     "steering": Rule(USED, -1, 0.05, 0.6, "the code's radius carries the label", f"{_FOLLOWING} the other radius"),
     "random_subspace": Rule(USED, 1, 0.05, None, "a random subspace does not carry it", "what follows a swap there"),
     "other_tokens": Rule(USED, 1, 0.05, None, "the other tokens do not carry it", "what follows a swap of them all"),
+    "code_variance": Rule(USED, 1, 0.25, None, "the layer stays natural", "the code's share of its variance"),
     "order": Rule(
         USED, -1, 0.05, None, "the order is kept",
         "the share of rows whose prediction passes each value in turn as the code walks the curve",

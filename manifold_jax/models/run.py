@@ -82,6 +82,11 @@ class Trained(struct.PyTreeNode):
         return _above(self._parted(feature), isinstance(self, Run), self.params, self._layer(h), beside)
 
     def _parted(self, feature: str | None) -> Network:
+        if feature is None and len({site.layer for site in self.sites}) > 1:
+            raise ManifoldError(
+                f"The features lie at several layers. Name one in both calls, as in hidden(x, {self.features[0]!r}) "
+                f"and tail(h, x, {self.features[0]!r})."
+            )
         return self.network if feature is None else self.network.at(self.site(feature))
 
     def expected(self, outputs: Float[ArrayLike, "... labels"]) -> Float[Array, "... labels"]:

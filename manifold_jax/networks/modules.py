@@ -27,7 +27,8 @@ class Modules(Fresh):
         width = _outputs(lower, "below", inputs)
         if (found := _outputs(upper, "above", width)) != labels:
             raise ManifoldError(
-                f"The part above gives {found} outputs, and the data's labels need {labels}. Make them equal."
+                f"The part above gives {found} outputs, and the data's labels need {labels}: one for each of "
+                "`label_names`, and for a planted number one more, or two with a period. Make them equal."
             )
         return Modules(lower, upper, inputs, width)
 

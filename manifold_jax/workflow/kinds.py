@@ -1,6 +1,7 @@
 """What kind a planted label is, from its values and its shape."""
 
 import math
+import shlex
 from collections.abc import Sequence
 from numbers import Real as Number
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from manifold_jax.codes import Along, Angle, Binary, Classes, Kind, Real
-from manifold_jax.codes.calendar import calendar_of, spelt_out
+from manifold_jax.codes.calendar import calendar_of, minutes, misspelt, spelt_out
 from manifold_jax.codes.columns import Whole, categorised, ranks, whole
 from manifold_jax.data import Dataset
 from manifold_jax.data.values import categories, key, listed
@@ -53,6 +54,8 @@ def decide(data: Dataset, label: str, given: Any, order: Any, period: Any) -> tu
     if (count := len(categorised(found)[0])) > 4 * MOST_CORNERS:
         raise ManifoldError(f"{about} has {count:,} classes. Plant it on an open curve, or give a ring its --period.")
     names, source = _ordered(found, order, about)
+    if not (source or isinstance(shape, Simplex)) and (word := misspelt(names)):
+        raise ManifoldError(f"{about} would take calendar order, but for {word!r}. Correct that, or give an --order.")
     if isinstance(shape, Simplex) or closed:
         kind: Kind = Classes(names, _numbers(names) if found.numbers is not None else ())
     elif source or len(names) == 2:
@@ -60,7 +63,7 @@ def decide(data: Dataset, label: str, given: Any, order: Any, period: Any) -> tu
     else:
         raise ManifoldError(
             f"{about} has no order that can be known, and a {shape.name} needs one. Give it, from first to last, as in "
-            f"--order {found.name}={','.join(names[:3])}{',...' * (len(names) > 3)} (`order`), or choose simplex."
+            f"--order {shlex.quote(f'{found.name}={",".join(names[:3])}')}{',...' * (len(names) > 3)} (`order`), or choose simplex."
         )
     ranks(data.source, found, names)  # refuses a class that the order lacks
     if isinstance(shape, Simplex):
@@ -98,6 +101,8 @@ def _ordered(found: Whole, order: Any, about: str) -> tuple[tuple[str, ...], str
     if calendar := calendar_of(words):
         present = {spelt_out(word, calendar) for word in words}
         return tuple(name for name in calendar if name in present), "in calendar order"
+    if None not in map(minutes, words):
+        return tuple(sorted(words, key=lambda word: minutes(word) or 0)), "in the order of the day"
     return tuple(words), ""
 
 

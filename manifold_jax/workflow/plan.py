@@ -121,10 +121,11 @@ def _in_transformer(
     data: Dataset, sites: Sequence[Site], stages: Sequence[Stage], options: Options
 ) -> tuple[Settings, Dataset]:
     """The data gets the frozen model's vectors, on which the audit trains its plain model."""
-    if options.encoder or options.width or (options.batch_size or 0) % grafted.VARIANTS:
+    if options.encoder or options.width:
+        raise ManifoldError("A transformer has its own encoder and width. Leave out --encoder and --width.")
+    if (options.batch_size or 0) % grafted.VARIANTS:
         raise ManifoldError(
-            f"A transformer has its own encoder and width, and takes batches in groups of {grafted.VARIANTS}. "
-            "Leave out --encoder, --width and --batch-size."
+            f"A transformer trains on groups of {grafted.VARIANTS} rows. Make the batch size a multiple."
         )
     stages, pretrained = transformers.stages_for(stages), transformers.opened(options.network or "", data)
     given, width = [site.basis for site in sites], pretrained.config.width

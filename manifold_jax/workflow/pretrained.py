@@ -51,7 +51,7 @@ def layered(sites: Sequence[Site], pretrained: Pretrained, layer: Any, columns: 
             raise ManifoldError(f"{pretrained.name} has no layer {block!r}. Choose one from 0 to {config.layers - 1}.")
     if (needed := len(Slots(tuple(sites), columns))) > 3 * config.width // 4:
         raise ManifoldError(
-            f"These labels and codes need {needed} directions, and {pretrained.name} can spare "
+            f"These labels' outputs and codes need {needed} directions of the stream, and {pretrained.name} can spare "
             f"{3 * config.width // 4}. Keep fewer labels with --labels, or choose a wider network."
         )
     gain = round(GAIN * (config.width / len(sites)) ** 0.5, 3)

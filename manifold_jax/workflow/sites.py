@@ -43,7 +43,9 @@ def planted(data: Dataset, plant: Any, orders: Mapping, periods: Mapping) -> tup
             raise ManifoldError(f"{label} is column {data.column(label)}, not {site.column}. Correct its site.")
         if not site.radial:
             classes = f" {order}".rstrip() + f" ({listed(kind.classes, 12)})" * bool(kind.classes and not site.binary)
-            log.info("%s: %s%s, on a %s with a code of size %d.", label, kind, classes, shape.name, site.dim)
+            log.info(
+                "%s: %s%s. Its shape is the %s, with a code of size %d.", label, kind, classes, shape.name, site.dim
+            )
     for site in sites:
         for other in sites:
             if other is not site and (other.label == site.label or other.label in site.kind.column_names(site.label)):
