@@ -39,10 +39,10 @@ def test_the_examples_run(tmp_path, monkeypatch):
     for page in PAGES:
         if page.name == "transformer.md":  # test_transformer runs its example
             continue
-        brief = page.name == "labels.md"  # nothing later needs its run to pass
-        monkeypatch.setitem(STAGES, "sealed", replace(STAGES["sealed"], steps=100 if brief else 1500))
-        monkeypatch.setattr(mj, "load_data", (lambda *a, **k: first_rows(load(*a, **k), 400)) if brief else load)
         for language, code in examples(page):
+            brief = "runs/along" in code or "runs/two" in code  # nothing needs these to pass their audits
+            monkeypatch.setitem(STAGES, "sealed", replace(STAGES["sealed"], steps=100 if brief else 1500))
+            monkeypatch.setattr(mj, "load_data", (lambda *a, **k: first_rows(load(*a, **k), 400)) if brief else load)
             if language == "python":
                 exec(compile(code, page.name, "exec"), names)
             for line in code.splitlines() if language == "sh" else []:

@@ -82,9 +82,9 @@ def test_neighbours_do_not_change_a_vector(monkeypatch):
     monkeypatch.setattr(compute, "TEXTS_A_CHUNK", 2)
     assert np.abs(uncached(SHORT) - alone).max() < TOLERANCE
 
-    def unmasked(weights, batch, settings):
+    def unmasked(weights, batch, *rest):
         merged = batch._replace(segments=np.minimum(batch.segments, 0))
-        return bert.encode(weights, merged, settings)
+        return bert.encode(weights, merged, *rest)
 
     monkeypatch.setattr(compute, "encode", unmasked)  # control: texts that share a row see each other
     assert np.abs(uncached(SHORT[:2])[0] - alone[0]).max() > 100 * TOLERANCE

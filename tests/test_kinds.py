@@ -26,8 +26,8 @@ def frame(values):
     return pd.DataFrame({"text": [f"row {i}" for i in range(ROWS)], "y": np.resize(values, ROWS), "flag": NOISE > 0})
 
 
-def decided(values, shape, order=None, period=None):
-    data = values if isinstance(values, Dataset) else mj.load_data(frame(values))
+def decided(values, shape, order=None, period=None, targets=None):
+    data = values if isinstance(values, Dataset) else mj.load_data(frame(values), targets=targets)
     (site,), data = planted(data, {"Y": shape}, {"y": order} if order else {}, {"y": period} if period else {})
     check_classes(data, site)
     return site, data
@@ -51,7 +51,7 @@ def decided(values, shape, order=None, period=None):
 )
 def test_a_kind_follows_from_the_values_and_the_shape(values, shape, order, kind, classes, dim, caplog):
     with caplog.at_level(logging.INFO, "manifold_jax"):
-        site, data = decided(list(values), shape, order)
+        site, data = decided(list(values), shape, order, targets=["y"])
     assert (type(site.kind), site.kind.classes, site.dim) == (kind, classes, dim)
     assert f"y: {site.kind}" in caplog.text and ("no other is known" in caplog.text) == (classes == ("a", "b", "c"))
     assert "flag" in data.label_names and list(data.label_names[site.columns]) == site.kind.column_names("y")

@@ -20,7 +20,7 @@ from manifold_jax.recipes import STAGES
 
 @pytest.fixture(scope="module")
 def example():
-    with mock.patch.dict(STAGES, sealed=replace(STAGES["sealed"], steps=1200)):
+    with mock.patch.dict(STAGES, sealed=replace(STAGES["sealed"], steps=2000)):
         return runpy.run_path("examples/own_model.py")
 
 

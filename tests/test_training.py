@@ -57,7 +57,7 @@ def test_a_non_finite_loss_names_the_stage_and_term(data, tmp_path):
     assert not (tmp_path / "stages").exists()
 
 
-@pytest.mark.parametrize("name", recipes.RECIPES)
+@pytest.mark.parametrize("name", sorted({stage.kind for stage in recipes.LADDER}))
 @pytest.mark.usefixtures("full_precision")
 def test_every_recipe_saves_the_network_that_it_trained(data, name):
     stage = replace(next(stage for stage in reversed(recipes.LADDER) if stage.kind == name), steps=200)

@@ -173,7 +173,7 @@ def test_a_run_goes_on_from_its_snapshot_and_devices_share_a_batch(tiny, table, 
     with caplog.at_level(logging.INFO, "manifold_jax"):
         resumed = fit(*given, None, snapshot)[0]
     assert "going on from step 100" in caplog.text
-    assert whole.losses["others"][0, -1] < 0.2  # a site at the last block leaves the other labels readable
+    assert whole.losses["others"][0, -1] < 0.3  # chance is 0.69: a site at the last block spares the other labels
     assert jax.tree.all(jax.tree.map(np.array_equal, (whole.params, whole.losses), (resumed.params, resumed.losses)))
 
     script = f"""

@@ -61,9 +61,10 @@ def decide(data: Dataset, label: str, given: Any, order: Any, period: Any) -> tu
     elif source or len(names) == 2:
         kind = _real(ranks(data.source, found, names)[: len(data.train.labels)], about, names)
     else:
+        example = shlex.quote(f"{found.name}={','.join(names[:3])}{',...' * (len(names) > 3)}")
         raise ManifoldError(
             f"{about} has no order that can be known, and a {shape.name} needs one. Give it, from first to last, as in "
-            f"--order {shlex.quote(f'{found.name}={",".join(names[:3])}')}{',...' * (len(names) > 3)} (`order`), or choose simplex."
+            f"--order {example} (`order`), or choose simplex."
         )
     ranks(data.source, found, names)  # refuses a class that the order lacks
     if isinstance(shape, Simplex):
