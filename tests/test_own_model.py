@@ -2,8 +2,7 @@
 
 import json
 import runpy
-from dataclasses import dataclass, replace
-from unittest import mock
+from dataclasses import dataclass
 
 import flax.linen as nn
 import jax
@@ -15,13 +14,11 @@ import pytest
 
 import manifold_jax as mj
 from manifold_jax import interventions, losses
-from manifold_jax.recipes import STAGES
 
 
 @pytest.fixture(scope="module")
 def example():
-    with mock.patch.dict(STAGES, sealed=replace(STAGES["sealed"], steps=2000)):
-        return runpy.run_path("examples/own_model.py")
+    return runpy.run_path("examples/own_model.py")
 
 
 def test_the_example_passes_in_a_rotated_subspace(example):

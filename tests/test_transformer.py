@@ -185,9 +185,9 @@ np.save(sys.argv[3], fit(*given)[0].losses["draft"])
 """
     command = [sys.executable, "-c", script, tiny, table, tmp_path / "shared.npy"]
     subprocess.run(command, env=os.environ | {"JAX_NUM_CPU_DEVICES": "4"}, check=True)
-    np.testing.assert_allclose(np.load(tmp_path / "shared.npy"), whole.losses["draft"], rtol=0.01)
+    np.testing.assert_allclose(np.load(tmp_path / "shared.npy"), whole.losses["draft"], rtol=1e-4)
     assert not np.allclose(
-        fit(replace(given[0], seeds=(1,)), *given[1:])[0].losses["draft"], whole.losses["draft"], 0.01
+        fit(replace(given[0], seeds=(1,)), *given[1:])[0].losses["draft"], whole.losses["draft"], 1e-4
     )
 
 
