@@ -199,6 +199,6 @@ def test_nothing_is_unpickled(ladder_folder, tmp_path):
 def test_a_run_in_each_released_format_opens_whole(folder, tmp_path):
     run, data, expected = mj.load(folder), mj.load_splits(folder), np.load(folder / "expected.npz")
     np.testing.assert_allclose(run.tail(run.hidden(data.test.x)), expected["logits"], atol=1e-3)
-    radii = [run.geometry(name).radius(run.code(data.test.x, name)) for name in run.features]
+    radii = [run.geometry(name).locate(run.code(data.test.x, name))[1] for name in run.features]
     np.testing.assert_allclose(radii, expected["radii"], atol=1e-3)
     assert "The audit" in mj.write_report(shutil.copytree(folder, tmp_path / "run")).read_text()
