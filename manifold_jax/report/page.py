@@ -66,7 +66,7 @@ def write_report(folder: Source) -> Path:
     for feature in features:
         about = "If the network reads the code, the logit follows the code and not the row's own class."
         if not record.run().site(feature).radial:
-            about = "The code is moved with the other channels held at their mean. Only the shape passes every value."
+            about = "What the network predicts as the code moves, with the rest of the layer held at its mean."
         sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(record, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
         if settings.pretrained:
