@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import manifold_jax as mj
 from manifold_jax.cli import main
@@ -37,14 +38,15 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
     corpus = mj.load_data(labels=["country", "food"]).train
     rows = {"Text": corpus.texts, "Country": corpus.labels[:, 0], "food": corpus.labels[:, 1], "split": "train"}
     pd.DataFrame(rows)[:700].to_excel(texts / "rows.xlsx")
-    run, options = str(texts / "run"), ["--encoder", str(encoder), "--steps", "300"]
+    run, options = str(texts / "run"), ["--encoder", str(encoder), "--steps", "600"]
     assert main(["train", "--data", f"{texts}/rows.xlsx", "--plant", "Country=sphere", "--out", run, *options]) == 0
     assert mj.load_audit(run)["summary"] in capsys.readouterr().out
 
     sentences = ["Nadia bought some superb dumplings in Peru.", "Nadia bought some superb lamps in the valley."]
     assert main(["predict", run, *sentences]) == 0
     found, model = mj.predict(run, sentences), mj.load(run)
-    assert f"{found[0, 0, 0]:.4f}" in capsys.readouterr().out and found[0, 0, 0] > found[0, 1, 0]
+    assert f"{found[0, 0, 0]:.4f}" in capsys.readouterr().out
+    assert roc_auc_score(corpus.labels[:100, 0], mj.predict(run, corpus.texts[:100])[0, :, 0]) > 0.8
     np.testing.assert_allclose(found, jax.nn.sigmoid(model.tail(model.hidden(mj.embed(sentences, encoder)))))
     pooling.write_text(original)
     assert main(["predict", run, "Peru"]) == 2

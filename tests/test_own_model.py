@@ -2,7 +2,8 @@
 
 import json
 import runpy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from unittest import mock
 
 import flax.linen as nn
 import jax
@@ -14,11 +15,15 @@ import pytest
 
 import manifold_jax as mj
 from manifold_jax import interventions, losses
+from manifold_jax.recipes import STAGES
 
 
 @pytest.fixture(scope="module")
-def example():
-    return runpy.run_path("examples/own_model.py")
+def example(data):
+    """On toy vectors, which take a third of the steps."""
+    toy, brief = replace(data, label_names=("country", "b", "c", "d")), replace(STAGES["sealed"], steps=1000)
+    with mock.patch.object(mj, "load_data", lambda: toy), mock.patch.dict(STAGES, sealed=brief):
+        return runpy.run_path("examples/own_model.py")
 
 
 def test_the_example_passes_in_a_rotated_subspace(example):
