@@ -171,7 +171,12 @@ def test_a_simplex_has_equal_edges_and_finds_the_nearest_point():
 def test_a_users_curve_keeps_the_dimensions_that_it_needs_and_may_not_cross_itself(tmp_path):
     turn = np.linspace(0, 2 * np.pi, 200)
     np.savetxt(tmp_path / "two.csv", np.column_stack([np.cos(turn), np.sin(turn), np.cos(3 * turn), np.sin(3 * turn)]))
-    assert mj.parse_geometry(tmp_path / "two.csv").dim == 4 and mj.parse_geometry("torus", along=True).dim == 2
+    assert (
+        mj.parse_geometry(tmp_path / "two.csv", along=True).dim == 4 and mj.parse_geometry("torus", along=True).dim == 2
+    )
+    (tmp_path / "slip.csv").write_text("x,y\nnan,0\n1,1\n2,0\n3,1")
+    with pytest.raises(mj.ManifoldError, match="row 2"):
+        mj.parse_geometry(tmp_path / "slip.csv", along=True)
     eight = np.column_stack([np.sin(turn), np.sin(2 * turn), np.cos(turn)])
     assert mj.track(eight).closed
     with pytest.raises(mj.ManifoldError, match="two values would share a code"):

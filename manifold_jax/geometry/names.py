@@ -48,7 +48,7 @@ KINDS = {"sphere": Sphere, "helix": Helix, "curve": Curve, "track": Track, "simp
 def parse_geometry(shape: Any, along: bool = False) -> Shape:
     """The shape that a name or a file of points stands for, with any parameters: `helix:turns=3,pitch=0.3`.
 
-    A curve in three dimensions gives the tube around it, or with `along` the curve itself.
+    A file, a helix or a trefoil gives the tube around its curve, or with `along` the curve itself.
     """
     if isinstance(shape, Tube) and along:
         centre = shape.point(np.column_stack([np.linspace(0, 1, 1025), np.zeros(1025)]), 0.0)
@@ -63,8 +63,7 @@ def parse_geometry(shape: Any, along: bool = False) -> Shape:
     if name.lower() in (named := SHAPES | TRACKS if along else TRACKS | SHAPES):
         make = named[name.lower()]
     elif (path := Path(name).expanduser()).is_file():
-        points = read_points(path)
-        make = partial(tube if points.shape[1:] == (3,) and not along else track, points)
+        make = partial(track if along else tube, read_points(path))
     else:
         choices = ", ".join(SHAPES | TRACKS)
         raise ManifoldError(f"There is no shape {name!r}. Choose one of: {choices}; or a file of points.")
