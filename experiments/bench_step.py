@@ -75,7 +75,7 @@ def baselines(seeds: int) -> list[Callable[[], None]]:
     """For each seed, a call that trains one more epoch on PyTorch's default device."""
     settings, data = planned(1)
     rows = TrainingData.of(data, 1)
-    recipe, (x, labels) = prepare(settings, STAGE, rows)[0], (torch.tensor(np.array(a)).float() for a in rows.train)
+    recipe, (x, labels) = prepare(settings, STAGE, rows)[0], (torch.tensor(np.array(a)).float() for a in rows.train[:2])
     starts = [recipe.initial(jax.random.key(seed), ()) for seed in range(seeds)]
     return [partial(Baseline(start, settings.sites[0].column, ITERATIONS).epoch, x, labels, BATCH) for start in starts]
 
