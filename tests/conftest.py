@@ -3,6 +3,7 @@ import os
 import jax
 import numpy as np
 import pytest
+from filelock import FileLock
 
 import manifold_jax as mj
 from tests.toy import toy_data
@@ -27,8 +28,11 @@ def data():
 @pytest.fixture(scope="session")
 def ladder_folder(data, tmp_path_factory):
     """A short ladder of two seeds, with `a` on the sphere. Tests must not change it."""
-    folder = tmp_path_factory.mktemp("ladder")
-    mj.ladder(data, {"a": "sphere"}, folder, seeds=2, steps=1200, batch_size=64)
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "ladder"  # workers share it
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "report.html").exists():
+            mj.ladder(data, {"a": "sphere"}, folder, seeds=2, steps=1200, batch_size=64)
     return folder
 
 

@@ -55,19 +55,29 @@ def check_same_seeds(folder, alone):
     assert not np.allclose(ours[::-1], theirs, atol=1)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def hosts(tmp_path_factory):
+    """Started first, so that other tests run while the second host is late."""
+    folder = tmp_path_factory.mktemp("hosts")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    processes = [started(2, folder, address, host) for host in "01"]
+    yield folder, processes
+    for process in processes:
+        process.kill()
+
+
 def test_eight_devices_match_one(alone, tmp_path):
     log = (process := started(8, tmp_path)).communicate(timeout=300)[1]
     assert process.returncode == 0 and "5 seeds on 5 of 8 devices" in log, log
     check_same_seeds(tmp_path, alone)
 
 
-def test_two_hosts_match_one_even_if_the_second_is_late(alone, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    for process in [started(2, tmp_path, address, host) for host in "01"]:
+def test_two_hosts_match_one_even_if_the_second_is_late(alone, hosts):
+    for process in hosts[1]:
         log = process.communicate(timeout=300)[1]
         assert process.returncode == 0 and "4 of 4 devices (cpu) on 2 hosts" in log, log
-    check_same_seeds(tmp_path, alone)
+    check_same_seeds(hosts[0], alone)
 
 
 def rounded_products(function, *arguments):
