@@ -26,10 +26,10 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def ladder_folder(data, tmp_path_factory):
+def ladder_folder(data, tmp_path_factory, worker_id):
     """A short ladder of two seeds, with `a` on the sphere. Tests must not change it."""
     base = tmp_path_factory.getbasetemp()
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "ladder"  # workers share it
+    folder = (base if worker_id == "master" else base.parent) / "ladder"  # workers share it
     with FileLock(f"{folder}.lock"):
         if not (folder / "report.html").exists():
             mj.ladder(data, {"a": "sphere"}, folder, seeds=2, steps=1200, batch_size=64)

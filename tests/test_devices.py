@@ -55,9 +55,9 @@ def check_same_seeds(folder, alone):
     assert not np.allclose(ours[::-1], theirs, atol=1)
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="module")
 def hosts(tmp_path_factory):
-    """Started first, so that other tests run while the second host is late."""
+    """Two hosts that are training, of which the second is late."""
     folder = tmp_path_factory.mktemp("hosts")
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
@@ -67,6 +67,7 @@ def hosts(tmp_path_factory):
         process.kill()
 
 
+@pytest.mark.usefixtures("hosts")  # so that this test runs while the second host is late
 def test_eight_devices_match_one(alone, tmp_path):
     log = (process := started(8, tmp_path)).communicate(timeout=300)[1]
     assert process.returncode == 0 and "5 seeds on 5 of 8 devices" in log, log

@@ -30,7 +30,7 @@ def read_points(path: Path) -> np.ndarray:
             continue
         if {"x", "y"} <= set(cells) and not points:
             columns, width = [cells.index(axis) for axis in "xyzw" if axis in cells], len(cells)
-        elif points or sum(map(_is_number, cells)) > (not columns):  # a title may hold one number
+        elif points or sum(map(_is_number, cells)) >= (1 if columns else 2):  # a title may hold one number
             columns, width = columns or list(range(len(cells))), width or len(cells)
             if len(cells) != width or not all(_is_number(cells[column]) for column in columns):
                 raise ManifoldError(f"{path}, row {number}: {line.strip()[:60]!r} is not a point. {_REMEDY}")
