@@ -43,7 +43,8 @@ def predict(folder: Source, texts: Iterable[str], encoder: str | Path | None = N
     run = Record.of(folder).run()
     if isinstance(network := run.network, Transformer):
         seeds = [model.params for model in run.models()]
-        return np.asarray(run.expected(network.outputs(seeds, _read_by(network, texts, encoder))))
+        found = network.outputs(seeds, _read_by(network, texts, encoder))
+        return np.exp(found) if run.settings.causal else np.asarray(run.expected(found))
     return np.asarray(run.expected(run.tail(run.hidden(embed_for(folder, texts, encoder)))))
 
 

@@ -34,10 +34,11 @@ def parser() -> argparse.ArgumentParser:
         metavar="LABEL=SHAPE",
         help=f"once for each label; SHAPE is {_SHAPES}",
     )
-    train.add_argument("--network", metavar="NAME|FOLDER", help="a pretrained BERT to plant in (default: our own MLP)")
+    train.add_argument("--network", metavar="NAME|FOLDER", help="a BERT or GPT-2 to plant in (default: our own MLP)")
     train.add_argument(
-        "--layer", action="append", metavar="[LABEL=]N", help="its block, from 0 (default: the third from the top)"
+        "--layer", action="append", metavar="[LABEL=]N", help="its block, from 0 (default: a middle one)"
     )
+    train.add_argument("--prose", metavar="FILE", help="text on which a GPT-2 must not change (default: its own)")
     train.add_argument("--order", action="append", metavar="LABEL=A,B,C", help="a label's classes, first to last")
     train.add_argument("--period", action="append", metavar="LABEL=N", help="for a number on a ring, such as 360")
     train.add_argument("--recipe", metavar="NAME", help="sealed (the default), or a stage of the ladder, such as gfal")

@@ -74,7 +74,7 @@ def with_columns(data: Dataset, kinds: Mapping[str, Kind]) -> Dataset:
         replace(split, labels=part, numbers=None) for split, part in zip(data.splits.values(), parts, strict=True)
     ]
     kept = tuple(name for place in order for name in blocks[place][0])
-    return Dataset(data.source, kept, *splits, encoder=data.encoder, left_out=data.left_out)
+    return Dataset(data.source, kept, *splits, encoder=data.encoder, left_out=data.left_out, prose=data.prose)
 
 
 def ranks(source: str, found: Whole, classes: tuple[str, ...]) -> np.ndarray:

@@ -110,6 +110,10 @@ class Along(Encoding):
         """The distance from one stop to the next, along the shape."""
         return self.shape.length / (len(self.kind.stops) - (not self.shape.closed))
 
+    def halfway(self) -> Array:
+        """For each class, the code between it and the next."""
+        return self.shape.point((jnp.arange(self.kind.outputs) + 0.5) / self.kind.outputs)
+
     def route(self, start: Array | None, target: Array | None, steps: int) -> Array:
         """Codes on the shape. On a closed curve it goes forward, and by default once round."""
         first = jnp.zeros(()) if start is None else self.kind.position(start)
@@ -165,6 +169,9 @@ class Corners(Along):
     @property
     def gap(self) -> float:
         return (2 * self.shape.corners / self.shape.dim) ** 0.5
+
+    def halfway(self) -> Array:
+        return jnp.asarray(self.shape.points + np.roll(self.shape.points, -1, axis=0)) / 2
 
     def route(self, start: Array | None, target: Array | None, steps: int) -> Array:
         """An edge."""

@@ -30,7 +30,7 @@ class Site(Head):
     _: KW_ONLY
     basis: Any = field(default=None, repr=False)  # [width, dim], orthonormal; the origin is then zero
     gain: float = 1.0
-    layer: int | None = None  # in a transformer: the block whose output holds the code, at the first token
+    layer: int | None = None  # in a transformer: the block whose output holds the code
 
     def __post_init__(self) -> None:
         if not 0 < self.gain < math.inf:

@@ -50,6 +50,7 @@ class Dataset:
     encoder: str | None = field(default=None, kw_only=True)  # what made the vectors, if `embed_dataset` did
     number_names: tuple[str, ...] = field(default=(), kw_only=True)  # columns that are labels only once planted
     left_out: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # for each unusable column, why
+    prose: np.ndarray | None = field(default=None, kw_only=True)  # a language model's ordinary text, as token ids
 
     @property
     def splits(self) -> dict[str, Split]:

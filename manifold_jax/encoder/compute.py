@@ -9,8 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from manifold_jax.encoder.bert import Weights, encode, states
+from manifold_jax.encoder.bert import encode, states
 from manifold_jax.encoder.cache import Entry
+from manifold_jax.encoder.layers import Weights
 from manifold_jax.encoder.loading import load_tokenizer, load_weights
 from manifold_jax.encoder.packing import BATCHES_IN_FLIGHT, Packed, pack
 from manifold_jax.encoder.source import Source
@@ -60,12 +61,12 @@ def compute(source: Source, texts: Sequence[str]) -> Iterator[list[Entry]]:
         yield [Entry(text, vector, cut) for (text, cut), vector in zip(members, vectors, strict=False)]
 
 
-def token_states(source: Source, texts: Sequence[str], depth: int) -> Iterator[dict[str, np.ndarray]]:
-    """Some texts at a time, each with its tokens' states after so many blocks."""
+def token_states(source: Source, texts: Sequence[str], depth: int, model: Callable) -> Iterator[dict[str, np.ndarray]]:
+    """Some texts at a time, each with its tokens' states after so many blocks, as `model` computes them."""
     kept = keep(source, depth)
     missing = [text for text in dict.fromkeys(texts) if text not in kept.states]
     yield {text: kept.states[text] for text in texts if text in kept.states}
-    for found in _batches(source, missing, partial(states, settings=source.settings, depth=depth)):
+    for found in _batches(source, missing, partial(model, settings=source.settings, depth=depth)):
         yield kept.add(*found)
 
 

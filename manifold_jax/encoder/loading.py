@@ -9,8 +9,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from manifold_jax.encoder.bert import Weights
 from manifold_jax.encoder.files import Files
+from manifold_jax.encoder.layers import Weights
 from manifold_jax.encoder.settings import WEIGHTS
 from manifold_jax.encoder.source import Source
 from manifold_jax.errors import ManifoldError
@@ -24,47 +24,71 @@ LAYER = {
     "down": ("output.dense",),
     "output_norm": ("output.LayerNorm",),
 }
+GPT2_LAYER = {
+    "qkv": "attn.c_attn",
+    "attention_out": "attn.c_proj",
+    "attention_norm": "ln_1",
+    "up": "mlp.c_fc",
+    "down": "mlp.c_proj",
+    "output_norm": "ln_2",
+}
+KINDS = "weight", "bias"
 
 
 def load_weights(source: Source) -> Weights:
-    """Float32 weights on the device, with the layers stacked along a leading axis."""
-    path = source.folder / WEIGHTS
-
-    def stack(parts: tuple[str, ...], kind: str) -> np.ndarray:
-        layers = [
-            np.concatenate([tensors[f"encoder.layer.{layer}.{part}.{kind}"] for part in parts]).T
-            for layer in range(source.settings.layers)
-        ]
-        return np.array(layers, order="C")
-
+    """Float32 weights on the device."""
+    path, config = source.folder / WEIGHTS, source.settings
     try:
-        tensors = stock_tensors(path)
-        weights = {
-            "words": tensors["embeddings.word_embeddings.weight"],
-            "types": tensors["embeddings.token_type_embeddings.weight"],
-            "positions": tensors["embeddings.position_embeddings.weight"],
-            "norm": (tensors["embeddings.LayerNorm.weight"], tensors["embeddings.LayerNorm.bias"]),
-            "layers": {name: (stack(parts, "weight"), stack(parts, "bias")) for name, parts in LAYER.items()},
-        }
-        positions, width = tensors["embeddings.position_embeddings.weight"].shape
-        if positions < source.settings.limit or width != source.settings.width:
+        weights = (_gpt2 if config.causal else _bert)(stock_tensors(path), range(config.layers))
+        positions, width = weights["positions"].shape
+        if positions < config.limit or width != config.width:
             raise ValueError(f"{positions} positions of width {width}, against its config.json")
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise ManifoldError(
-            f"{path} does not hold the weights of this BERT ({error!r}). Download or save the model again."
+            f"{path} does not hold the weights of this {'GPT-2' if config.causal else 'BERT'} ({error!r}). "
+            "Download or save the model again."
         ) from error
     return jax.device_put(weights)
 
 
+def _bert(tensors: dict[str, np.ndarray], layers: range) -> Weights:
+    """With the layers stacked along a leading axis."""
+
+    def stack(parts: tuple[str, ...], kind: str) -> np.ndarray:
+        joined = [np.concatenate([tensors[f"encoder.layer.{i}.{part}.{kind}"] for part in parts]).T for i in layers]
+        return np.array(joined, order="C")
+
+    return {
+        "words": tensors["embeddings.word_embeddings.weight"],
+        "types": tensors["embeddings.token_type_embeddings.weight"],
+        "positions": tensors["embeddings.position_embeddings.weight"],
+        "norm": (tensors["embeddings.LayerNorm.weight"], tensors["embeddings.LayerNorm.bias"]),
+        "layers": {name: (stack(parts, "weight"), stack(parts, "bias")) for name, parts in LAYER.items()},
+    }
+
+
+def _gpt2(tensors: dict[str, np.ndarray], layers: range) -> Weights:
+    def affine(name: str) -> list[np.ndarray]:
+        return [tensors[f"{name}.{kind}"] for kind in KINDS]
+
+    return {
+        "words": tensors["wte.weight"],
+        "positions": tensors["wpe.weight"],
+        "norm": affine("ln_f"),
+        "blocks": [{ours: affine(f"h.{i}.{theirs}") for ours, theirs in GPT2_LAYER.items()} for i in layers],
+    }
+
+
 def stock_tensors(path: Path) -> dict[str, np.ndarray]:
-    """Under `BertModel`'s names."""
+    """Under the names of `BertModel` or `GPT2Model`."""
     found = safetensors.numpy.load_file(path)
     return {_stock_name(name): tensor.astype(np.float32, copy=False) for name, tensor in found.items()}
 
 
 def _stock_name(name: str) -> str:
-    """A model with a head puts its BERT under a prefix, and one converted from TensorFlow has gamma and beta."""
-    return name.removeprefix("bert.").replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
+    """A model with a head puts its body under a prefix, and one converted from TensorFlow has gamma and beta."""
+    name = name.removeprefix("bert.").removeprefix("transformer.")
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
 
 def load_tokenizer(source: Source) -> Any:
@@ -85,7 +109,7 @@ def load_tokenizer(source: Source) -> Any:
     if limit < backend.num_special_tokens_to_add(False):  # nothing would be truncated
         files.refuse(f"a limit of {limit}, with no room for its special tokens")
     backend.no_padding()
-    backend.enable_truncation(limit, direction=tokenizer.truncation_side)
+    backend.enable_truncation(limit, direction="left" if source.settings.causal else tokenizer.truncation_side)
     if "token_type_ids" in tokenizer.model_input_names and any(backend.encode("a").type_ids):
         files.refuse("a tokenizer that gives token types, but only 0 is supported")
     return backend

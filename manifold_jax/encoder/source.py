@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -40,12 +41,12 @@ class Source:
         return KEYS.get((FORMAT, self.revision), hashlib.sha256(described.encode()).hexdigest()[:24])
 
 
-def find_source(encoder: str | Path) -> Source:
+def find_source(encoder: str | Path, read: Callable[[Files], Config] = read_settings) -> Source:
     """The network is used only for a hub model that has not been downloaded yet."""
     name = encoder_name(encoder)
     local = os.path.isdir(name)
-    files = Files(Path(name) if local else _hub_folder(name, str(encoder)), str(encoder))
-    settings = read_settings(files)
+    files = Files(Path(name) if local else _hub_folder(name, str(encoder), read), str(encoder))
+    settings = read(files)
     word_list = settings.tokenizer in WORD_PIECE and not files.has("tokenizer.json") and files.has("vocab.txt")
     needed = ("vocab.txt" if word_list else "tokenizer.json", WEIGHTS)
     if missing := [file for file in needed if not files.has(file)]:
@@ -64,13 +65,13 @@ def _digest(files: Files, names: set[str]) -> str:
     return digest.hexdigest()
 
 
-def _hub_folder(name: str, given: str) -> Path:
+def _hub_folder(name: str, given: str, read: Callable[[Files], Config]) -> Path:
     try:
         config = huggingface_hub.try_to_load_from_cache(name, "config.json")
         if isinstance(config, str) and _is_whole(name, Path(config).parent):
             return Path(config).parent
         folder = Path(huggingface_hub.snapshot_download(name, allow_patterns=[*SMALL, "*/config.json"]))
-        read_settings(Files(folder, given))  # refuse before the large download
+        read(Files(folder, given))  # refuse before the large download
         huggingface_hub.snapshot_download(name, revision=folder.name, allow_patterns=_large(folder))
         if not _is_whole(name, folder):  # offline, the hub's client answers with whatever it has
             raise FileNotFoundError(folder)

@@ -28,11 +28,11 @@ class Streams(NamedTuple):
     def take(self, rows: Sequence[int] | np.ndarray) -> "Streams":
         return Streams([self.texts[row] for row in rows])
 
-    def padded(self) -> np.ndarray:
+    def padded(self, least: int = 0) -> np.ndarray:
         """`[text, token, width]`, with zeros after each text."""
         if not self.texts:
             raise ManifoldError("There are no texts. Give at least one.")
-        states = np.zeros((len(self.texts), max(map(len, self.texts)), self.texts[0].shape[1]), np.float32)
+        states = np.zeros((len(self.texts), max(least, *map(len, self.texts)), self.texts[0].shape[1]), np.float32)
         for row, text in zip(states, self.texts, strict=True):
             row[: len(text)] = text
         return states

@@ -74,6 +74,10 @@ def advice(check: Check, failed: Collection[str], model: Model, sample: Sample, 
     if source := model.settings.pretrained:
         if name == "code_variance":
             return "The model's layer holds little else. Keep more labels, or choose a model that has been pretrained."
+        if name in ("perplexity", "divergence"):
+            return "End every prompt in a way that ordinary text seldom does, or give --prose more varied text."
+        if source.config.causal:
+            return f"{_STEPS}, add prompts, or add columns for the facts that the answer follows from."
         deeper = any(site.layer != source.config.layers - 1 for site in model.sites)
         return _STEPS + ", or raise the lowest --layer, since that block decides every label" * deeper + "."
     if stage.kind != "sealed":

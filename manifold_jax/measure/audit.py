@@ -7,7 +7,7 @@ from tqdm.auto import tqdm
 
 from manifold_jax.codes import Site
 from manifold_jax.errors import ManifoldError
-from manifold_jax.measure import along, beside, use
+from manifold_jax.measure import along, beside, language, use
 from manifold_jax.measure.advice import advice
 from manifold_jax.measure.effects import shape_metrics
 from manifold_jax.measure.hiding import hiding
@@ -30,6 +30,7 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
     if not run.features:
         raise ManifoldError(f"Stage {run.stage} is a plain network with nothing to audit. Choose a planted stage.")
     results = []
+    ordinary = {model.seed: language.unchanged(model, held_out.prose) for model in run.models() if held_out.answers}
     bar = tqdm(total=len(run.seeds) * len(run.features), desc="audit", unit="seed", disable=None, leave=False)
     with bar, threadpool_limits(1):  # scikit-learn's threads spin when the cores are busy
         for site in run.sites:
@@ -40,7 +41,7 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
             for model in run.models():
                 layers = sample.layers(model)
                 nulls = nulls or sample.nulls(sample.readable(layers))
-                results.append(_examine(sample, *layers, nulls=nulls))
+                results.append(_examine(sample, *layers, nulls=nulls, given=ordinary.get(model.seed, {})))
                 bar.update()
     return {
         "rules": VERSION,
@@ -91,7 +92,7 @@ def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
     }
 
 
-def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks) -> SeedAudit:
+def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks, given: dict[str, Evidence]) -> SeedAudit:
     model, site, y, code, before = unseen.model, sample.site, sample.y, unseen.code, unseen.outputs
     aucs, leaks = sample.aucs(model, unseen), sample.leaks(sample.readable([seen, unseen]))
     (edits, flips), rest = use.swaps(sample, unseen), outside(model.sites, unseen.h)
@@ -103,12 +104,16 @@ def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks) -> See
     }
     if model.settings.pretrained:
         evidence |= beside.neighbours(sample, unseen, edits["random_channels"])
+    figures = {name: one.draws[0] for name, one in given.items()}
+    if answers := sample.source.answers:
+        said, more = language.saying(sample, unseen, answers)
+        evidence, figures = evidence | given | said, figures | more
     if judge("learnt", evidence["learnt"], sample.rarer)["verdict"] == FAIL:
         for name in NEEDS_LEARNING:
             if isinstance(one := evidence.get(name), Evidence):
                 evidence[name] = one._replace(idle=one.idle or "the label is not learnt")
     checks = [
-        judge(name, evidence[name], len(y) if name == "live_channels" else sample.rarer)
+        judge(name, evidence[name], len(y) if name in ("live_channels", *given) else sample.rarer)
         for name in RULES
         if name in evidence
     ]
@@ -130,7 +135,7 @@ def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks) -> See
     }
     if model.settings.pretrained:
         beside.present_but_unused(checks)
-        health |= beside.naturalness(unseen)
+        health |= beside.naturalness(unseen) | figures
     if site.radial:
         health |= jax.device_get(shape_metrics(site.shell, code, y))
         health["anchor_surface_coverage"] = sample.anchor_coverage[0]

@@ -12,7 +12,7 @@ from manifold_jax.measure.swaps import followed, partners
 
 
 def neighbours(sample: Sample, layer: Layer, random_subspace: np.ndarray) -> dict[str, Evidence]:
-    """Each row keeps its first token and gets all the other tokens of a donor, which is more than their code."""
+    """Each row keeps its own token and gets all the other tokens of a donor, which is more than their code."""
     site, labels, receivers = sample.site, sample.held_out.labels, partners(sample.y)
     edited, unedited = (
         sample.bootstrap.balanced_mean(followed(site, labels, layer.outputs, outputs)).clip(0)

@@ -41,7 +41,8 @@ def _worst(sample: Sample, leaks: Leaks, nulls: Leaks) -> Evidence:
             largest(*(aucs[1 + index] for aucs in one.values())) for one in (leaks, nulls, sample.floors)
         )
         references = (constant(0.5), "chance"), (null, "shuffled labels"), (floor, "the other labels")
-        reference, against = max(references, key=lambda pair: pair[0][0])
+        told = references[:2] if sample.source.answers else references  # a language model outputs no other label
+        reference, against = max(told, key=lambda pair: pair[0][0])
         name = (
             kind.classes[index]
             if len(kind.classes) == len(kind.questions)

@@ -48,7 +48,8 @@ def _on_all_rows(model: Model, site: Site, held_out: HeldOut) -> Iterator[tuple[
     rows = held_out.rows
     if model.settings.pretrained:
         rows = site.capped(rows, affordable(model.settings, rows, len(rows.labels)))
-    layer, labels, heads = Layer(model, site, rows), rows.labels, model.settings.heads
+    layer, labels, heads = Layer(model, site, rows, held_out.answers), rows.labels, model.settings.heads
+    heads = [site] if held_out.answers else heads
     h, logits, y = layer.h, layer.outputs, site.strata(labels)
     aucs = {
         head: roc_auc_score(head.answers(labels), head.kind.scores(logits[:, head.columns]))

@@ -41,6 +41,14 @@ RULES = {
     ),
     "interchange": Rule(USED, -1, 0.05, 0.6, "a swapped code carries the label", f"{_FOLLOWING} a swap"),
     "steering": Rule(USED, -1, 0.05, 0.6, "the code's radius carries the label", f"{_FOLLOWING} the other radius"),
+    "next_word": Rule(
+        USED, -1, 0.05, 0.6, "the model says the answer", "the share of prompts whose likeliest next word is right"
+    ),
+    "swapped_word": Rule(
+        USED, -1, 0.05, 0.6, "a swapped code decides the next word", "the share of swaps after which it is {}"
+    ),
+    "perplexity": Rule(USED, 1, 0.02, None, "ordinary text is predicted as well as before", "its relative perplexity"),
+    "divergence": Rule(USED, 1, 0.02, None, "the predictions on it are the old ones", "their KL divergence in nats"),
     "random_subspace": Rule(USED, 1, 0.05, None, "a random subspace does not carry it", "what follows a swap there"),
     "other_tokens": Rule(USED, 1, 0.05, None, "the other tokens do not carry it", "what follows a swap of them all"),
     "code_variance": Rule(USED, 1, 0.25, None, "the layer stays natural", "the code's share of its variance"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from manifold_jax import recipes
 from manifold_jax.codes import Head, Site, complement_basis, with_columns
+from manifold_jax.codes.facts import Answers
 from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.intervals import Bootstrap, largest
@@ -20,6 +21,7 @@ from manifold_jax.measure.rules import PLAIN
 from manifold_jax.measure.swaps import midpoints
 from manifold_jax.measure.unseen import unseen_rows
 from manifold_jax.models import Model, Settings
+from manifold_jax.networks import prose
 from manifold_jax.training import TrainingData, fit
 
 SCORED_ROWS = 10_000  # the most of each class for the task's AUC
@@ -50,6 +52,18 @@ class HeldOut:
         earlier = SPLITS[: max(1, SPLITS.index(self.split))]
         known = [one.split(name) for one in (self.data, *self._trained_on) for name in earlier]
         return unseen_rows(self.rows, known, by_text=bool(self.data.encoder))
+
+    @cached_property
+    def answers(self) -> Answers | None:
+        """For a language model."""
+        return Answers(self.settings.sites[0], self.data.train.labels) if self.settings.causal else None
+
+    @property
+    def prose(self) -> np.ndarray:
+        """A language model's ordinary text that training never saw."""
+        assert self.settings.pretrained
+        given = [one.prose for one in (self.data, *self._trained_on) if one.prose is not None]
+        return prose.parted(given[0] if given else prose.self_written(self.settings.pretrained))[1]
 
     def counts(self, site: Site) -> dict[str, list[int]]:
         return {"train": class_counts(self.data.train, site), "held-out": class_counts(self.unseen[0], site)}
@@ -115,7 +129,7 @@ class Sample:
 
     @property
     def heads(self) -> list[Head]:
-        return self.source.settings.heads
+        return [self.site] if self.source.answers else self.source.settings.heads
 
     @property
     def own(self) -> int:
@@ -176,7 +190,7 @@ class Sample:
 
     def layers(self, model: Model) -> list[Layer]:
         """A model's layer on the training rows and on the held-out ones."""
-        return [Layer(model, self.site, split) for split in (self.train, self.held_out)]
+        return [Layer(model, self.site, split, self.source.answers) for split in (self.train, self.held_out)]
 
     def probe(self, names: Sequence[str], seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
         """Draws of each probe's AUC for the label and then, if it has over two strata, for each against the rest."""
@@ -195,9 +209,7 @@ class Sample:
         """What probes read of a layer on the training and on the held-out rows."""
         found = {"complement": [outside([self.site], one.h) for one in layers], "layer": [one.h for one in layers]}
         if self.source.settings.pretrained:
-            found["other tokens"] = [
-                np.array([text[1:].sum(axis=0) / len(text) for text in one.streams.texts]) for one in layers
-            ]
+            found["other tokens"] = [one.beside for one in layers]
         return found
 
     def leaks(self, readable: Mapping[str, Sequence[np.ndarray]]) -> Leaks:

@@ -16,7 +16,7 @@ from manifold_jax.data.values import key
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Shape
 from manifold_jax.models.settings import Settings
-from manifold_jax.networks import Network, Tree
+from manifold_jax.networks import GPT2, Network, Tree
 
 
 class Trained(struct.PyTreeNode):
@@ -36,8 +36,8 @@ class Trained(struct.PyTreeNode):
 
     @property
     def label_names(self) -> tuple[str, ...]:
-        """The names of the outputs, in order."""
-        return self.settings.label_names
+        """The names of the outputs, in order. In a language model, those of what `expected` returns."""
+        return self.settings.label_names[: self.settings.heads[-1].columns.stop]
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -68,7 +68,7 @@ class Trained(struct.PyTreeNode):
         return self.site(feature).geometry
 
     def hidden(self, x: Float[ArrayLike, "..."], feature: str | None = None) -> Array:
-        """The planted layer, for vectors `[n, inputs]`. In a transformer, the first token at a feature's layer."""
+        """The planted layer, for vectors `[n, inputs]`. In a transformer, one token at a feature's layer."""
         if jnp.shape(x)[-1:] != (self.settings.inputs,):
             raise ManifoldError(
                 f"This run reads vectors of width {self.settings.inputs}, but got shape {jnp.shape(x)}. "
@@ -79,7 +79,8 @@ class Trained(struct.PyTreeNode):
     def tail(self, h: Float[ArrayLike, "..."], x: ArrayLike | None = None, feature: str | None = None) -> Array:
         """The logits, for a layer as `hidden` returns it. A transformer also needs the arguments that `hidden` took."""
         beside = None if x is None else jnp.asarray(x)
-        return _above(self._parted(feature), isinstance(self, Run), self.params, self._layer(h), beside)
+        network = self._parted(feature)
+        return _above(network, isinstance(self, Run), self.params, network.fixed, self._layer(h), beside)
 
     def _parted(self, feature: str | None) -> Network:
         if feature is None and len({site.layer for site in self.sites}) > 1:
@@ -89,9 +90,11 @@ class Trained(struct.PyTreeNode):
             )
         return self.network if feature is None else self.network.at(self.site(feature))
 
-    def expected(self, outputs: Float[ArrayLike, "... labels"]) -> Float[Array, "... labels"]:
+    def expected(self, outputs: Float[ArrayLike, "... outputs"]) -> Float[Array, "... labels"]:
         """From what `tail` returns: the probability of each yes and each class, and each real value as it is."""
         outputs = jnp.asarray(outputs)
+        if isinstance(network := self.network, GPT2):
+            return jax.nn.softmax(outputs)[..., network.words]
         found = jax.nn.sigmoid(outputs)
         for site in self.settings.sites:
             found = found.at[..., site.columns].set(site.kind.expected(outputs[..., site.columns]))
@@ -179,5 +182,8 @@ def _below(network: Network, seeds: bool, params: Tree, x: Array) -> Array:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _above(network: Network, seeds: bool, params: Tree, h: Array, x: Array | None) -> Array:
-    return (jax.vmap(network.above, (0, 0, None)) if seeds else network.above)(params, h, x)
+def _above(network: Network, seeds: bool, params: Tree, fixed: Tree, h: Array, x: Array | None) -> Array:
+    def one(params: Tree, h: Array) -> Array:
+        return network.above({**params, **fixed}, h, x)
+
+    return (jax.vmap(one) if seeds else one)(params, h)

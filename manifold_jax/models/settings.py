@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from manifold_jax.codes import Head, Site, heads
 from manifold_jax.errors import ManifoldError
-from manifold_jax.networks import MLP, Modules, Network, Pretrained, Stack, Transformer
+from manifold_jax.networks import GPT2, MLP, Bert, Modules, Network, Pretrained, Stack
 from manifold_jax.recipes import Stage
 
 
@@ -29,8 +29,13 @@ class Settings:
 
     @property
     def heads(self) -> list[Head]:
-        """Every label, planted or not, with its outputs."""
-        return heads(self.label_names, self.sites)
+        """Every label that has outputs, planted or not."""
+        return [self.sites[0]] if self.causal else heads(self.label_names, self.sites)
+
+    @property
+    def causal(self) -> bool:
+        """Whether the network is a language model. Its one output is then the first site's label."""
+        return bool(self.pretrained and self.pretrained.config.causal)
 
     def stage(self, name: str | None) -> Stage:
         """None means the last."""
@@ -41,7 +46,9 @@ class Settings:
 
     def network(self, stage: Stage) -> Network:
         if self.pretrained and stage.kind == "grafted":
-            return Transformer(self.pretrained, len(self.label_names), self.sites)
+            return Bert(self.pretrained, len(self.label_names), self.sites)
+        if self.pretrained and stage.kind == "prompted":
+            return GPT2(self.pretrained, self.sites[0].kind.outputs, self.sites)
         shape = self.inputs, self.width, len(self.label_names)
         if stage.kind != "sealed":
             return MLP(*shape, self.sites) if stage.kind == "article" else MLP(*shape, sites=self.sites)

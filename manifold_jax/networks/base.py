@@ -52,6 +52,11 @@ class Network(abc.ABC):
     def shapes(self) -> Tree:
         """Of one seed's params."""
 
+    @property
+    def fixed(self) -> Tree:
+        """Weights that no seed changes, which `above` needs among its params."""
+        return {}
+
     def at(self, site: Site) -> "Network":
         """Parted at this site's layer."""
         return self

@@ -15,10 +15,11 @@ from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.codes import output_units
 from manifold_jax.encoder import bert
+from manifold_jax.encoder.layers import attend_one, dense, norm, with_units
 from manifold_jax.encoder.settings import Config
 from manifold_jax.networks.base import Tree
-from manifold_jax.networks.slots import Frame, Slots, keyed, with_units
-from manifold_jax.networks.transformer import Transformer
+from manifold_jax.networks.bert import Bert
+from manifold_jax.networks.slots import Frame, Slots, keyed
 
 LOGIT = (
     4.0  # a draft or an answer of this size is one unit to what reads it, and one standard deviation of a real label
@@ -40,7 +41,7 @@ class Bank(NamedTuple):
 
 @dataclass(frozen=True)
 class Graft:
-    network: Transformer
+    network: Bert
 
     @property
     def config(self) -> Config:
@@ -115,7 +116,7 @@ class Graft:
 
     def attended(self, block: Tree, first: Array, tokens: Array, seen: Array) -> Array:
         """What a block's attention adds to the first token."""
-        return bert.dense(block["attention_out"], bert.attend_one(block["qkv"], first, tokens, seen, self.config))
+        return dense(block["attention_out"], attend_one(block["qkv"], first, tokens, seen, self.config))
 
     def read(self, frame: Frame, stage: int, states: Array) -> Array:
         """The slots, from a stage's output."""
@@ -145,12 +146,12 @@ class Graft:
             added = self.attended(block, first, tokens.at[:, 0].set(first), seen)
         else:
             kept = jnp.ones(len(block["up"][1])).at[frame.units[depth]].set(depth not in banks)
-            added = bert.dense(block["down"], kept * bert.gelu(bert.dense(block["up"], first)))
+            added = dense(block["down"], kept * bert.gelu(dense(block["up"], first)))
             if depth in banks:
                 up, down = self._units(weights, frame, depth)
-                written = bert.dense(down, bert.gelu(bert.dense(up, states)))
+                written = dense(down, bert.gelu(dense(up, states)))
                 added += written @ frame.writes[stage]
-        return bert.norm(_norm(frame, stage), states + added, self.config)
+        return norm(_norm(frame, stage), states + added, self.config)
 
     def head(self, weights: Tree, frame: Frame) -> Tree:
         """The pooler's units that are in use, and the classifier."""

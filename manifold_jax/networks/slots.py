@@ -17,6 +17,7 @@ from jaxtyping import Array
 
 from manifold_jax.codes import Site
 from manifold_jax.encoder import bert
+from manifold_jax.encoder.layers import attend, dense, norm, with_units
 from manifold_jax.encoder.settings import Config
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Tree
@@ -153,15 +154,6 @@ def _readouts(slots: Slots, scales: np.ndarray, spreads: np.ndarray, covariance:
     return first / gains
 
 
-def with_units(block: Tree, units: Any, up: list, down: list) -> Tree:
-    """A block with these units of its MLP replaced. The bias in `down` is added to its own."""
-    (kernel, bias), (out, shift) = jax.tree.map(jnp.asarray, (block["up"], block["down"]))
-    return block | {
-        "up": [kernel.at[:, units].set(up[0]), bias.at[units].set(up[1])],
-        "down": [out.at[units].set(down[0]), shift + down[1]],
-    }
-
-
 def _scores(config: Config, qkv: list, first: np.ndarray) -> np.ndarray:
     """`[width, head]`: what a token is multiplied by to give each head's attention score, from this first token."""
     query, key, _ = np.split(qkv[0], 3, axis=1)
@@ -186,16 +178,16 @@ def _survey(config: Config, blocks: list[Tree], x: Array, seen: Array) -> tuple:
     stages, worth, inputs, mixed = [], [], [], []
     same_text, shape, x = seen[:, :, None] == seen[:, None, :], x.shape, x.reshape(-1, config.width)
 
-    def stage(norm: list, x: Array, added: Array) -> Array:
+    def stage(affine: list, x: Array, added: Array) -> Array:
         first, total = (a.reshape(shape)[:, 0] for a in (x, x + added))
         stages.append((total.std(axis=1).mean(), first.mean()))
-        return bert.norm(norm, x + added, config)
+        return norm(affine, x + added, config)
 
     for block in blocks:
         inputs.append(x.reshape(shape))
-        mixed.append(bert.attend(bert.dense(block["qkv"], x), same_text, config.heads))
-        x = stage(block["attention_norm"], x, bert.dense(block["attention_out"], mixed[-1]))
-        wide = bert.gelu(bert.dense(block["up"], x))
+        mixed.append(attend(dense(block["qkv"], x), same_text, config.heads))
+        x = stage(block["attention_norm"], x, dense(block["attention_out"], mixed[-1]))
+        wide = bert.gelu(dense(block["up"], x))
         worth.append(jnp.sqrt(jnp.sum(wide**2, axis=0, where=seen.reshape(-1, 1)) * jnp.sum(block["down"][0] ** 2, 1)))
-        x = stage(block["output_norm"], x, bert.dense(block["down"], wide))
+        x = stage(block["output_norm"], x, dense(block["down"], wide))
     return stages, worth, inputs[1:], mixed[0].reshape(shape)[:, 0].mean(axis=0)

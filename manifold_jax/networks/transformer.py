@@ -1,28 +1,26 @@
-"""A pretrained BERT as a classifier, with a site at the first token of a block's output.
+"""What every pretrained transformer shares. A site is at one token of a block's output.
 
-The blocks under the lowest site are frozen, so their output stands where other networks have their input vectors.
+The lowest blocks are frozen, so their output stands where other networks have their input vectors.
 """
 
-from collections.abc import Sequence
+import abc
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from tqdm.auto import tqdm
 
 from manifold_jax.codes import Site
-from manifold_jax.encoder import bert
 from manifold_jax.encoder.compute import TEXTS_A_CHUNK, loaded, token_states
 from manifold_jax.encoder.settings import Config
 from manifold_jax.encoder.source import Source
 from manifold_jax.encoder.streams import Rows, Streams
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Network, Tree
+from manifold_jax.progress import progress
 
 
 @dataclass(frozen=True)
@@ -38,15 +36,27 @@ class Pretrained:
     def source(self) -> Source:
         return Source(self.folder, self.revision, self.config)
 
+    @property
+    def tokenizer(self) -> Any:
+        return loaded(self.source)[0]
+
+    @property
+    def weights(self) -> Tree:
+        return loaded(self.source)[1]
+
 
 @dataclass(frozen=True)
 class Transformer(Network):
-    """Its params are the blocks from the lowest site's up, the pooler and the classifier."""
+    """Its params hold the blocks from the `lowest` up."""
 
     pretrained: Pretrained
     labels: int
     sites: tuple[Site, ...]
     site: int = 0  # the index of the one at whose layer it is parted
+
+    token: ClassVar[int]  # the one that holds the codes: 0 or -1
+    module: ClassVar[str]  # PyTorch's name for the list of blocks
+    states: ClassVar[Any]  # a function from the weights and packed tokens to their states at a depth
 
     @property
     def width(self) -> int:  # type: ignore[override]
@@ -54,6 +64,7 @@ class Transformer(Network):
 
     @property
     def lowest(self) -> int:
+        """The first block that is not frozen."""
         return min(site.layer or 0 for site in self.sites)
 
     @property
@@ -61,46 +72,44 @@ class Transformer(Network):
         """How many of the params' blocks lie below the site."""
         return (self.sites[self.site].layer or 0) + 1 - self.lowest
 
-    def at(self, site: Site) -> "Transformer":
+    def at(self, site: Site) -> Self:
         return replace(self, site=[one.layer for one in self.sites].index(site.layer))
-
-    def shapes(self) -> Tree:
-        layers, width = loaded(self.pretrained.source)[1]["layers"], self.width
-        block = {name: [part.shape[1:] for part in affine] for name, affine in layers.items()}
-        head = {"pooler": [(width, width), (width,)], "classifier": [(width, self.labels), (self.labels,)]}
-        return {"blocks": [block] * (self.pretrained.config.layers - self.lowest), **head}
 
     def sizes(self, texts: Sequence[str]) -> np.ndarray:
         """How many tokens each text has."""
-        return np.array([len(one) for one in loaded(self.pretrained.source)[0].encode_batch_fast(list(texts))])
+        return np.array([len(one) for one in self.pretrained.tokenizer.encode_batch_fast(list(texts))])
 
     def frozen(self, texts: Sequence[str]) -> Streams:
         """The output of the frozen blocks."""
         found: dict[str, np.ndarray] = {}
-        with tqdm(total=len(set(texts)), desc="frozen blocks", unit="text", leave=False, disable=None, delay=2) as bar:
-            for some in token_states(self.pretrained.source, texts, self.lowest):
+        with progress("frozen blocks", len(set(texts)), "text") as advance:
+            for some in token_states(self.pretrained.source, texts, self.lowest, self.states):
                 found |= some
-                bar.update(len(some))
+                advance(len(some))
         return Streams([found[text] for text in texts])
 
+    @abc.abstractmethod
     def streams(self, params: Tree, texts: Sequence[str]) -> Streams:
-        """Every token's state at the site's layer."""
-        return self.frozen(texts).through(partial(_blocks, self.pretrained.config, params["blocks"][: self._parting]))
+        """Every token's state at the site's layer, followed by anything else that `onward` needs of it."""
 
+    def layer(self, streams: Streams) -> np.ndarray:
+        """Each text's `token`."""
+        return np.array([text[self.token, : self.width] for text in streams.texts])
+
+    @abc.abstractmethod
     def onward(self, params: Tree, streams: Streams, h: np.ndarray) -> np.ndarray:
-        """The outputs from the site's layer, with `h` at the first tokens."""
-        return streams.reduced(partial(_outputs, self.pretrained.config, self._parting, params), h)
+        """The outputs from the site's layer, with `h` at each text's `token`."""
 
     def outputs(self, seeds: Sequence[Tree], texts: Sequence[str]) -> np.ndarray:
-        """`[seed, text, output]`, from each seed's params, for any number of texts."""
+        """`[seed, text, label]`, from each seed's params, for any number of texts."""
         found = np.empty((len(seeds), len(texts), self.labels), np.float32)
         for part in (slice(start, start + TEXTS_A_CHUNK) for start in range(0, len(texts), TEXTS_A_CHUNK)):
             frozen = self.frozen(texts[part])
-            found[:, part] = [frozen.reduced(partial(_outputs, self.pretrained.config, 0, params)) for params in seeds]
+            found[:, part] = [self._whole(params, frozen) for params in seeds]
         return found
 
     def below(self, params: Tree, x: Array) -> Array:
-        return _firsts(self.pretrained.config, params["blocks"][: self._parting], _rows(x))
+        return self._below(params, _rows(x))
 
     def above(self, params: Tree, h: Array, x: Array | None = None) -> Array:
         """The blocks above attend to the other tokens too, so they need `x`: for each row of `h`, or one for all."""
@@ -109,42 +118,21 @@ class Transformer(Network):
                 "A transformer's tail reads the other tokens too. Call tail(h, x), with the x that `hidden` took: "
                 "a text for each row of h, or one for all."
             )
-        config, rows = self.pretrained.config, _rows(x)
-        states = _blocks(config, params["blocks"][: self._parting], rows)
+        one = jnp.vectorize(self._above(params, _rows(x)), signature="(n,width)->(n,outputs)")
+        return one(jnp.atleast_2d(h)).reshape(*h.shape[:-1], -1)
 
-        def one(h: Array) -> Array:
-            spread, segments = (jnp.broadcast_to(a, (len(h), *a.shape[1:])) for a in (states, rows.segments))
-            edited = Rows(spread.at[:, 0].set(h), segments, x.shape[1] * jnp.arange(len(h)))
-            return _outputs(config, self._parting, params, edited)
+    @abc.abstractmethod
+    def _whole(self, params: Tree, frozen: Streams) -> np.ndarray: ...
 
-        return jnp.vectorize(one, signature="(n,width)->(n,outputs)")(jnp.atleast_2d(h)).reshape(*h.shape[:-1], -1)
+    @abc.abstractmethod
+    def _below(self, params: Tree, rows: Rows) -> Array: ...
+
+    @abc.abstractmethod
+    def _above(self, params: Tree, rows: Rows) -> Callable[[Array], Array]:
+        """The tail for `[row, width]`, beside the other tokens of as many rows, or of one."""
 
 
 def _rows(x: Array) -> Rows:
     if x.ndim != 3:
         raise ManifoldError(f"A transformer reads [text, token, width], not {x.shape}. Get it from mj.embed_for.")
     return Rows(x, jnp.where(jnp.any(x != 0, axis=-1), 0, -1), x.shape[1] * jnp.arange(len(x)))
-
-
-@partial(jax.jit, static_argnums=0)
-def _blocks(config: Config, blocks: list[Tree], rows: Rows) -> Array:
-    x, same_text = rows.states.reshape(-1, config.width), rows.segments[:, :, None] == rows.segments[:, None, :]
-    for block in blocks:
-        x = bert.block(block, x, same_text, config)
-    return x.reshape(rows.states.shape)
-
-
-def _firsts(config: Config, blocks: list[Tree], rows: Rows) -> Array:
-    """The first tokens' states after these blocks. The last one runs for those tokens alone."""
-    states, (row, place) = _blocks(config, blocks[:-1], rows), jnp.divmod(rows.firsts, rows.segments.shape[1])
-    first: Any = states[row, place]
-    for block in blocks[-1:]:
-        seen = rows.segments[row] == rows.segments[row, place][:, None]
-        first = bert.finished(block, first, bert.attend_one(block["qkv"], first, states[row], seen, config), config)
-    return first
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _outputs(config: Config, parting: int, params: Tree, rows: Rows) -> Array:
-    pooled = jnp.tanh(bert.dense(params["pooler"], _firsts(config, params["blocks"][parting:], rows)))
-    return bert.dense(params["classifier"], pooled)

@@ -22,7 +22,7 @@ class Stage:
     """A recipe's settings. Stages of one kind share a compiled program, and each goes on from the one before."""
 
     name: str
-    kind: str  # "plain", "article", "sealed", or "grafted": sealed in a pretrained transformer
+    kind: str  # "plain", "article", "sealed"; or sealed in a BERT, "grafted", or in a GPT-2, "prompted"
     steps: int
     weights: Mapping[str, float] = field(hash=False)  # of the terms that are on
     learning_rate: float = 3e-3
@@ -64,6 +64,7 @@ class Rows(NamedTuple):
     x: Any  # scaled
     labels: Any
     tokens: Any = ()
+    prose: Any = ()  # for a language model: passages of token ids, and at which tokens it must not change
 
 
 class Batch(NamedTuple):

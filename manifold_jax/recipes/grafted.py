@@ -14,10 +14,9 @@ import optax
 from jaxtyping import Array, PRNGKeyArray
 
 from manifold_jax.codes import Site
-from manifold_jax.encoder import bert
-from manifold_jax.encoder.compute import loaded
+from manifold_jax.encoder.layers import dense, norm
 from manifold_jax.losses import label_loss
-from manifold_jax.networks import Scaling, Transformer, Tree
+from manifold_jax.networks import Bert, Scaling, Tree
 from manifold_jax.networks.graft import Graft
 from manifold_jax.networks.slots import Frame, frame
 from manifold_jax.recipes import sealed
@@ -45,7 +44,7 @@ class Constants(NamedTuple):
 
 @dataclass(frozen=True)
 class Grafted(Recipe):
-    network: Transformer
+    network: Bert
 
     terms = tuple(WEIGHTS)
     ramps = sealed.Sealed.ramps
@@ -57,7 +56,7 @@ class Grafted(Recipe):
 
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Constants:
         graft, tokens = self.graft, rows.tokens
-        layers = jax.device_get(loaded(self.network.pretrained.source)[1]["layers"])
+        layers = jax.device_get(self.network.pretrained.weights["layers"])
         depths = range(self.network.lowest, graft.config.layers)
         blocks = [{name: [part[depth] for part in affine] for name, affine in layers.items()} for depth in depths]
         some = np.random.default_rng(0).integers(len(tokens.starts), size=max(8, SURVEYED // len(tokens.places)))
@@ -115,7 +114,7 @@ class Grafted(Recipe):
         emphasis = importance * jnp.where(batch.labels > 0, constants.emphasis[1], constants.emphasis[0])
         block = graft.attending(weights, frame, constants.free)
         first = tokens[:, 0] + graft.attended(block, tokens[:, 0], tokens, seen)
-        first = bert.norm(block["attention_norm"], first, graft.config)
+        first = norm(block["attention_norm"], first, graft.config)
         own = graft.read(frame, 0, first)
         values = dict.fromkeys(self.terms, jnp.zeros(()))
         values["draft"] = label_loss(self.sites, centre + size * own[:, : len(size)], batch.labels, emphasis)
@@ -155,7 +154,7 @@ class Grafted(Recipe):
         head, resting = graft.head(weights, frame), frame.blocks[-1]["output_norm"][1]
         if graft.reader < graft.pooler:  # real texts' other tokens scale the last state otherwise than the stand-ins
             states = resting + (states - resting) * np.linspace(1 - SCALED, 1 + SCALED, len(states))[:, None, None]
-        outputs = bert.dense(head["classifier"], jnp.tanh(bert.dense(head["pooler"], states)))
+        outputs = dense(head["classifier"], jnp.tanh(dense(head["pooler"], states)))
         found = {"read": jnp.zeros(())}
         for site, (_, wanted) in zip(self.sites, lessons, strict=True):
             own = outputs[..., site.columns]

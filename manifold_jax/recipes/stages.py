@@ -1,11 +1,12 @@
 """Every stage, and the recipe of each kind."""
 
 from manifold_jax.errors import ManifoldError
-from manifold_jax.recipes import article, grafted, sealed
+from manifold_jax.recipes import article, grafted, prompted, sealed
 from manifold_jax.recipes.base import Recipe, Stage
 
 RECIPES: dict[str, type[Recipe]] = {
     "grafted": grafted.Grafted,
+    "prompted": prompted.Prompted,
     "plain": article.Plain,
     "article": article.Article,
     "sealed": sealed.Sealed,

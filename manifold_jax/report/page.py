@@ -67,6 +67,8 @@ def write_report(folder: Source) -> Path:
         about = "If the network reads the code, the logit follows the code and not the row's own class."
         if not record.run().site(feature).radial:
             about = "What the network predicts as the code moves, with the rest of the layer held at its mean."
+        if settings.causal:
+            about = "The next word of one test prompt as its code moves. The rest of the layer stays as it is."
         sections.append(Section(f"Interventions: {feature}", about, [figures.interventions(record, feature)]))
         about = "Fresh probes look for the label outside its shape. An AUC of 0.5 is chance."
         if settings.pretrained:

@@ -18,6 +18,7 @@ GROUPS = {
 ALONG = {  # for a label that lies along its shape; each kind has some of these
     "Task and probes": ("mean_auc", "target_auc", "target_accuracy", "spearman", "target_r2", "complement_auc"),
     "Shape and use": ("shape_distance", "anchor_error", "position_correlation", "interchange", "off_target_flips"),
+    "Language model": ("next_word_accuracy", "next_word_interchange", "between", "perplexity", "divergence"),
 }
 
 

@@ -20,7 +20,7 @@ from manifold_jax.measure.results import PASS, VERDICTS
 from manifold_jax.measure.rules import VERSION
 from manifold_jax.measure.verdict import seed_verdicts
 from manifold_jax.models import Model
-from manifold_jax.networks import MLP, Transformer, Tree
+from manifold_jax.networks import GPT2, MLP, Transformer, Tree
 from manifold_jax.networks.mlp import ordered
 from manifold_jax.precision import single_precision
 from manifold_jax.store.manifest import kind_json
@@ -51,7 +51,11 @@ def export_run(
         if isinstance(network, Transformer):
             truth["network"] = network.pretrained.name
             for site, feature in zip(model.sites, truth["features"], strict=True):
-                feature |= {"module": f"bert.encoder.layer.{site.layer}", "token": "first"}
+                feature |= {"module": f"{network.module}.{site.layer}", "token": "last" if network.token else "first"}
+            if isinstance(network, GPT2):
+                for feature in truth["features"]:
+                    feature |= {"column": None, "outputs": None}
+                truth["features"][0]["outputs"] = network.words.tolist()
             save_tensors(new / "model.safetensors", stock_state(model, network))
             write_description(new, model, network, truth)
         else:

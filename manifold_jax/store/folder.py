@@ -19,7 +19,7 @@ from manifold_jax.store.manifest import FORMAT, from_json, to_json
 from manifold_jax.store.pretrained import NETWORK
 
 LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
-MANIFEST = "run.json"
+MANIFEST, PROSE = "run.json", "data/prose.npy"
 OPTIONS = {
     "stages": "recipe or steps",
     "sites": "what is planted",
@@ -48,7 +48,9 @@ def load_splits(folder: str | os.PathLike) -> Dataset:
     """The texts, vectors and labels that the run in a folder was trained and scored on."""
     settings = load_settings(folder)
     splits = (load_split(folder, name) for name in SPLITS)
-    return Dataset(settings.source, settings.label_names, *splits, encoder=settings.encoder)
+    with reading(path := Path(folder, PROSE).expanduser()):
+        prose = np.load(path) if settings.causal else None
+    return Dataset(settings.source, settings.label_names, *splits, encoder=settings.encoder, prose=prose)
 
 
 def load_split(folder: str | os.PathLike, name: str) -> Split:
@@ -85,6 +87,9 @@ def claimed(folder: Path, settings: Settings) -> Iterator[None]:
 
 def save_splits(folder: Path, data: Dataset) -> None:
     """Splits that the folder already holds are kept."""
+    if data.prose is not None and not (folder / PROSE).exists():
+        with written(folder / PROSE) as file:
+            np.save(file, data.prose)
     for name, split in data.splits.items():
         if (folder / "data" / f"{name}.json").exists() and (folder / "data" / f"{name}.npz").exists():
             continue

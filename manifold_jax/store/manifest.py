@@ -12,7 +12,7 @@ from manifold_jax.models import Settings
 from manifold_jax.networks import Pretrained
 from manifold_jax.recipes import Stage
 
-FORMAT = 3
+FORMAT = 4
 
 
 def to_json(settings: Settings) -> dict[str, Any]:

@@ -10,12 +10,12 @@ import jinja2
 import numpy as np
 
 from manifold_jax.codes import Classes
-from manifold_jax.encoder.loading import LAYER, stock_tensors
+from manifold_jax.encoder.loading import GPT2_LAYER, KINDS, LAYER, stock_tensors
 from manifold_jax.encoder.settings import WEIGHTS
 from manifold_jax.encoder.source import TOKENIZER
 from manifold_jax.folders import written
 from manifold_jax.models import Model
-from manifold_jax.networks import Pretrained, Transformer
+from manifold_jax.networks import Pretrained, Transformer, prose
 
 NETWORK = "network"
 VOCABULARY = (*TOKENIZER, "vocab.txt")
@@ -30,7 +30,23 @@ def save_network(folder: Path, pretrained: Pretrained) -> None:
 
 
 def stock_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
-    """That of `BertForSequenceClassification`."""
+    """That of `GPT2LMHeadModel`, whose head is tied to its embeddings, or of `BertForSequenceClassification`."""
+    return (_gpt2_state if model.settings.causal else _bert_state)(model, network)
+
+
+def _gpt2_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
+    weights = network.pretrained.weights
+    affines = {"wte": [weights["words"]], "wpe": [weights["positions"]], "ln_f": weights["norm"]}
+    for layer, block in enumerate([*weights["blocks"][: network.lowest], *model.params["blocks"]]):
+        affines |= {f"h.{layer}.{theirs}": block[ours] for ours, theirs in GPT2_LAYER.items()}
+    return {
+        f"transformer.{name}.{kind}": np.asarray(part)
+        for name, affine in affines.items()
+        for kind, part in zip(KINDS, affine, strict=False)
+    }
+
+
+def _bert_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
     frozen = tuple(f"encoder.layer.{layer}." for layer in range(network.lowest))
     given = stock_tensors(network.pretrained.folder / WEIGHTS)
     state = {f"bert.{name}": given[name] for name in given if name.startswith(("embeddings.", *frozen))}
@@ -46,34 +62,39 @@ def stock_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
 
 def write_description(out: Path, model: Model, network: Transformer, truth: Mapping[str, Any]) -> None:
     """The config, the tokenizer and the model card."""
-    source, heads = network.pretrained, model.settings.heads
+    source, causal = network.pretrained, model.settings.causal
     config = json.loads((source.folder / "config.json").read_bytes())
     config = {
         name: v for name, v in config.items() if name not in ("auto_map", "torch_dtype", "num_labels", "_num_labels")
     }
-    problem = "regression"  # under which a pipeline returns the outputs as they are
-    if all(head.binary for head in heads):
-        problem = "multi_label_classification"
-    elif len(heads) == 1 and isinstance(heads[0].kind, Classes):
-        problem = "single_label_classification"
-    config |= {
-        "architectures": ["BertForSequenceClassification"],
-        "dtype": "float32",
-        "problem_type": problem,
-        "id2label": dict(enumerate(model.label_names)),
-        "label2id": {name: index for index, name in enumerate(model.label_names)},
-    }
-    (out / "config.json").write_text(json.dumps(config, indent=1))
+    config |= {"architectures": ["GPT2LMHeadModel"]} if causal else _classifier(model)
+    (out / "config.json").write_text(json.dumps(config | {"dtype": "float32"}, indent=1))
 
     for name in VOCABULARY:
         if (source.folder / name).is_file():
             shutil.copyfile(source.folder / name, out / name)
     path = out / "tokenizer_config.json"
     options = json.loads(path.read_bytes()) if path.exists() else {}
+    if causal and not options.get("pad_token") and source.tokenizer.token_to_id(prose.END) is not None:
+        options["pad_token"] = prose.END
     path.write_text(json.dumps(options | {"model_max_length": source.config.limit}, indent=1))
 
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), keep_trailing_newline=True)
     card = pages.get_template("card.md").render(
-        truth=truth, labels=model.label_names, hub=not Path(source.name).is_absolute()
+        truth=truth, labels=model.label_names, causal=causal, hub=not Path(source.name).is_absolute()
     )
     (out / "README.md").write_text(card, encoding="utf-8")
+
+
+def _classifier(model: Model) -> dict[str, Any]:
+    heads, problem = model.settings.heads, "regression"  # under which a pipeline returns the outputs as they are
+    if all(head.binary for head in heads):
+        problem = "multi_label_classification"
+    elif len(heads) == 1 and isinstance(heads[0].kind, Classes):
+        problem = "single_label_classification"
+    return {
+        "architectures": ["BertForSequenceClassification"],
+        "problem_type": problem,
+        "id2label": dict(enumerate(model.label_names)),
+        "label2id": {name: index for index, name in enumerate(model.label_names)},
+    }

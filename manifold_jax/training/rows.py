@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 from threadpoolctl import threadpool_limits
 
 from manifold_jax.data import Dataset, Split
-from manifold_jax.networks import Network, Scaling, Transformer
+from manifold_jax.networks import GPT2, Network, Scaling, Transformer, prose
 from manifold_jax.recipes import Rows, Tokens
 from manifold_jax.training.devices import replicate, seed_mesh
 
@@ -30,7 +30,9 @@ class TrainingData(NamedTuple):
     @staticmethod
     def of(data: Dataset, seeds: int, network: Network | None = None) -> "TrainingData":
         if isinstance(network, Transformer):  # these stay on the host until the recipe has seen them
-            return TrainingData(_token_rows(network, data.train), Rows((), ()), Scaling((), (), (), ()))
+            train = _token_rows(network, data.train)
+            train = train._replace(prose=_prose(network, data)) if isinstance(network, GPT2) else train
+            return TrainingData(train, Rows((), ()), Scaling((), (), (), ()))
         scaling, some = _scaling(data.train.vectors), slice(None, None, -(-len(data.validation.labels) // SAMPLE))
         train, validation = (
             Rows(_scaled(scaling, split.vectors[rows]), split.labels[rows])
@@ -56,6 +58,18 @@ def _token_rows(network: Transformer, train: Split) -> Rows:
         states[starts[part[0]] :][: len(found)] = found
     places = np.arange(int(np.percentile(sizes, 99.5)), dtype=np.int32)  # one long text must not slow every step
     return Rows(np.zeros((len(kept), 1), np.float32), train.labels[kept], Tokens(states, starts, sizes, places))
+
+
+def _prose(network: GPT2, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """Passages, of which every second opens with a prompt and its answer; and which tokens end no prompt."""
+    passages, site = prose.parted(np.array(data.prose))[0], network.sites[0]
+    ordinary, encode = np.ones(passages.shape, bool), network.pretrained.tokenizer.encode
+    rows = data.train.take(np.random.default_rng(0).integers(len(data.train.labels), size=len(passages) // 2))
+    for index, (text, answer) in enumerate(zip(rows.texts or (), site.strata(rows.labels), strict=True)):
+        passage, size = passages[2 * index + 1], len(encode(text))
+        passage[:] = np.r_[encode(f"{text} {site.kind.classes[answer]}.").ids, passage][: len(passage)]
+        ordinary[2 * index + 1, size - 1 : size] = False
+    return passages, ordinary
 
 
 def _scaling(x: np.ndarray) -> Scaling:

@@ -33,7 +33,7 @@ def plant(
 ) -> Model:
     """Train one model in memory.
 
-    `network` is None for ours, a pair of Flax modules below and above the site, or a pretrained BERT's name or folder.
+    `network` is None for ours, a pair of Flax modules below and above the site, or a BERT's or GPT-2's name or folder.
     """
     if isinstance(network, str | os.PathLike):
         network, options = None, options | {"network": network}

@@ -17,13 +17,15 @@ from manifold_jax.encoder.compute import keep
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
-from manifold_jax.networks import Modules
-from manifold_jax.recipes import Stage, content, grafted
+from manifold_jax.networks import GPT2, Modules
+from manifold_jax.recipes import RECIPES, Stage, content, grafted
 from manifold_jax.transport import ITERATIONS
 from manifold_jax.workflow import pretrained as transformers
+from manifold_jax.workflow import prompts
 from manifold_jax.workflow.labels import check_classes, hideable
 from manifold_jax.workflow.sites import placed, planted, rotated
 
+NO_PROSE = "Ordinary text is for a language model. Name a GPT-2 with --network, or leave out --prose."
 LIMITS = {
     "seeds": (1, 1024),
     "seed": (0, 2**31),
@@ -45,8 +47,9 @@ class Options:
     sinkhorn_iterations: int = ITERATIONS
     width: int | None = None  # of the planted layer and the tail; by default 64, or what the labels and shapes need
     encoder: str | Path | None = None  # for texts; by default all-MiniLM-L6-v2
-    network: str | Path | None = None  # a pretrained BERT to plant in, by name or folder
+    network: str | Path | None = None  # a pretrained BERT or GPT-2 to plant in, by name or folder
     layer: Any = None  # its block that holds the codes, or for some labels, each one's
+    prose: str | Path | None = None  # a file of text on which a GPT-2 must not change; by default it writes its own
     order: Mapping[str, Any] | None = None  # for a planted label, its classes from first to last
     period: Mapping[str, Any] | None = None  # for a planted number that comes round, such as an angle
 
@@ -83,6 +86,8 @@ def plan(
         raise ManifoldError(f"Planting {len(sites)} labels needs a batch size of {4 * len(sites)} or more. Raise it.")
     if options.network:
         return _in_transformer(data, sites, stages, dataclasses.replace(options, batch_size=batch_size))
+    if options.prose:
+        raise ManifoldError(NO_PROSE)
     if options.layer is not None:
         raise ManifoldError("A layer is a block of a pretrained transformer. Name one with --network, or leave it out.")
     if options.encoder and data.train.x is not None and encoder_name(options.encoder) != data.encoder:
@@ -123,17 +128,24 @@ def _in_transformer(
     """The data gets the frozen model's vectors, on which the audit trains its plain model."""
     if options.encoder or options.width:
         raise ManifoldError("A transformer has its own encoder and width. Leave out --encoder and --width.")
-    if (options.batch_size or 0) % grafted.VARIANTS:
-        raise ManifoldError(
-            f"A transformer trains on groups of {grafted.VARIANTS} rows. Make the batch size a multiple."
-        )
-    stages, pretrained = transformers.stages_for(stages), transformers.opened(options.network or "", data)
-    given, width = [site.basis for site in sites], pretrained.config.width
-    sites = transformers.layered(sites, pretrained, options.layer, len(data.label_names))
-    if None in given:
-        sites = rotated(sites, width, options.seed)
+    pretrained = transformers.opened(options.network or "", data)
+    stages, width = transformers.stages_for(stages, pretrained), pretrained.config.width
+    if (options.batch_size or 0) % (group := RECIPES[stages[0].kind].rowwise):
+        raise ManifoldError(f"This transformer trains on groups of {group} rows. Make the batch size a multiple.")
+    if pretrained.config.causal:
+        sites, data = prompts.arranged(data, sites, pretrained, options.layer)
+    elif options.prose:
+        raise ManifoldError(NO_PROSE)
+    else:
+        sites = transformers.in_bert(sites, pretrained, options.layer, len(data.label_names))
+    given = [site.basis is not None for site in sites]
+    sites = sites if all(given) else rotated(sites, width, options.seed)
     _checked(sites, data, width)
-    if data.encoder != pretrained.name:
+    if pretrained.config.causal:
+        network = GPT2(pretrained, sites[0].kind.outputs, tuple(sites))
+        data = prompts.embedded(dataclasses.replace(data, prose=prompts.ordinary(pretrained, options.prose)), network)
+        sites = prompts.sized(data, network, given)
+    elif data.encoder != pretrained.name:
         keep(pretrained.source, min(site.layer or 0 for site in sites))
         bare = {name: dataclasses.replace(split, x=None) for name, split in data.splits.items()}
         data = embed_dataset(dataclasses.replace(data, **bare), pretrained.name)  # type: ignore[arg-type]
@@ -144,7 +156,7 @@ def _in_transformer(
 def _settings(data: Dataset, sites: Sequence[Site], stages: Sequence[Stage], options: Options, **rest: Any) -> Settings:
     return Settings(
         source=data.source,
-        data_digest=_digest(data),
+        data_digest=_digest(data, bool(options.prose)),
         encoder=data.encoder,
         inputs=data.train.vectors.shape[1],
         label_names=data.label_names,
@@ -179,9 +191,9 @@ def _checked(sites: Sequence[Site], data: Dataset, width: int) -> int:
     return width
 
 
-def _digest(data: Dataset) -> str:
+def _digest(data: Dataset, prose: bool) -> str:
     """Of the data as given, so that texts count as the same on a device that rounds their vectors otherwise."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(np.asarray(data.prose).tobytes() * prose)
     for split in data.splits.values():
         digest.update(np.ascontiguousarray(split.labels).data)
         digest.update(json.dumps(split.texts).encode() if data.encoder else np.ascontiguousarray(split.vectors).data)

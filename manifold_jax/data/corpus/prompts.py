@@ -15,6 +15,7 @@ CYCLES = {  # source: the answer's column, its preposition, its names, each spli
     "weekdays": ("day", "on", WEEKDAYS, (61, 10, 14)),
     "months": ("month", "in", MONTHS, (21, 4, 5)),
 }
+BARE = 0.15  # about the share of training prompts that have no opening sentence
 STEPS = phrases("one two three four five six seven eight nine ten eleven twelve")
 
 _TEMPLATES = (  # forward, back
@@ -65,8 +66,9 @@ def generate(source: str, seed: int = 0) -> Dataset:
                 "start": cycle[start],
                 "span": f"{STEPS[steps - 1]} {unit}{'s' * (steps > 1)}",
             }
-            while (text := _prompt(rng, own, sign < 0, slots)) in seen:
-                pass
+            bare = not splits and rng.random() < BARE
+            while (text := _prompt(rng, [] if bare else own, sign < 0, slots)) in seen:
+                bare = False
             seen.add(text)
             texts.append(text)
         names, labels = one_hot(
@@ -81,6 +83,8 @@ def generate(source: str, seed: int = 0) -> Dataset:
 
 
 def _prompt(rng: random.Random, deeds: list[str], back: bool, slots: dict[str, str]) -> str:
-    opening = f"{choose(rng, neutral.NAMELESS)} {choose(rng, _MANNERS)} {choose(rng, deeds)}"
     question = choose(rng, _TEMPLATES)[back].format(event=choose(rng, neutral.FILLERS["event"]), **slots)
+    if not deeds:
+        return tidy(question)
+    opening = f"{choose(rng, neutral.NAMELESS)} {choose(rng, _MANNERS)} {choose(rng, deeds)}"
     return f"{tidy(opening)}. {tidy(question)}"

@@ -8,7 +8,7 @@ from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.swaps import balanced_pairs
 from manifold_jax.report.figures.routes import routes
 from manifold_jax.report.figures.space import ROWS, drawn
-from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, panels
+from manifold_jax.report.figures.style import CLASSES, GREEN, GREY, literal, panels
 from manifold_jax.store.record import Record, Source
 
 PANELS = {
@@ -31,6 +31,12 @@ def interventions(
     run = record.run(stage)
     site, chosen = run.site(feature), run.model(seed).seed
     rows = drawn(record, site, EDITED if record.settings.pretrained else ROWS)
+    if record.settings.causal:
+        figure = routes(Layer(run.model(chosen), site, rows := rows.take(np.arange(1))))
+        figure.update_yaxes(title="probability as the next word", col=1)
+        return figure.update_layout(
+            title={"text": literal(f"“{(rows.texts or ())[0]}”"), "font_size": 14}, margin_t=100
+        )
     if not site.radial:
         return routes(Layer(run.model(chosen), site, rows))
     y, logits = rows.labels[:, site.column], {}

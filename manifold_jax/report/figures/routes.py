@@ -12,7 +12,10 @@ STEPS = 241
 
 
 def routes(layer: Layer) -> go.Figure:
-    """With the complement at the mean of these rows. A simplex's edge is straight, so it has one route."""
+    """With the complement at the mean of these rows. A simplex's edge is straight, so it has one route.
+
+    A language model shows the probabilities of its answer's words, whichever code it is that moves.
+    """
     site, kind, shape = layer.site, layer.site.kind, layer.site.geometry
     first, last = kind.stops[0], kind.stops[-1]
     walks = {f"Along the {shape.name}, {_span(site, first, last)}": (last, False)}
@@ -27,10 +30,14 @@ def routes(layer: Layer) -> go.Figure:
         outputs = layer.tail(
             interventions.path(site, layer.h, target, STEPS, start=first, straight=straight), np.zeros(1, int)
         )
-        lines = [(site.label, BLUE, site.predicted(outputs))]
-        if kind.discrete:
+        if layer.model.settings.causal:
+            names = layer.model.sites[0].kind.classes
+            lines = list(zip(names, colours(len(names)), np.exp(outputs).T, strict=False))
+        elif kind.discrete:
             names = [site.label] if site.binary else kind.classes
             lines = list(zip(names, colours(kind.outputs), kind.expected(outputs[:, site.columns]).T, strict=True))
+        else:
+            lines = [(site.label, BLUE, site.predicted(outputs))]
         for name, colour, y in lines:
             legend = {"name": literal(name), "legendgroup": name, "showlegend": place == places[0]}
             figure.add_scatter(x=np.linspace(0, 1, STEPS), y=np.asarray(y), line_color=colour, **legend, **place)
