@@ -24,7 +24,8 @@ from experiments.hardware import hardware
 from manifold_jax import workflow
 from manifold_jax.cli.runtime import configure_jax
 from manifold_jax.encoder import DEFAULT_ENCODER
-from manifold_jax.recipes import EPOCH, STAGES
+from manifold_jax.networks import Transformer
+from manifold_jax.recipes import EPOCH, STAGES, grafted
 from manifold_jax.training import TrainingData
 from manifold_jax.training.fit import epochs, prepare
 
@@ -32,10 +33,10 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 EPOCHS, BATCH, STEPS = 3, 32, 20
 
 
-def planting(network: str, data: str) -> tuple[float, float]:
+def planting(network: str, data: str, plant: str = "country=sphere") -> tuple[float, float]:
     """Seconds, and the peak in GB."""
     with tempfile.TemporaryDirectory() as folder:
-        command = ["train", "--network", network, "--data", data, "--plant", "country=sphere", "--out", f"{folder}/run"]
+        command = ["train", "--network", network, "--data", data, "--plant", plant, "--out", f"{folder}/run"]
         start, environment = time.perf_counter(), os.environ | {"MANIFOLD_JAX_CACHE": f"{folder}/cache"}
         subprocess.run(
             [sys.executable, "-m", "manifold_jax", *command], env=environment, check=True, capture_output=True
@@ -70,14 +71,18 @@ def fine_tuning(network: str, data: mj.Dataset) -> float:
     return time.perf_counter() - start
 
 
-def steps(network: str, data: mj.Dataset) -> tuple[float, float]:
-    """Milliseconds for one of ours, and for one of PyTorch's on a batch of median length."""
-    settings, data = workflow.plan(data, {"country": "sphere"}, [STAGES["sealed"]], workflow.Options(network=network))
-    stage, lowest = settings.stages[0], settings.sites[0].layer
-    stream = epochs(settings, stage, *prepare(settings, stage, TrainingData.of(data, 1, settings.network(stage))), None)
-    ours = np.median(timeit.repeat(lambda: jax.block_until_ready(next(stream)), number=1, repeat=4)[1:]) / EPOCH
+def our_step(name: str, data: mj.Dataset, plant: dict[str, str]) -> tuple[float, Transformer]:
+    """Milliseconds, and the network."""
+    settings, data = workflow.plan(data, plant, [STAGES["sealed"]], workflow.Options(network=name))
+    network = settings.network(stage := settings.stages[0])
+    stream = epochs(settings, stage, *prepare(settings, stage, TrainingData.of(data, 1, network)), None)
+    seconds = timeit.repeat(lambda: jax.block_until_ready(next(stream)), number=1, repeat=4)[1:]
+    return 1000 * np.median(seconds) / EPOCH, network
 
-    model, found = batches(network, data, settings.batch_size)
+
+def their_step(network: str, data: mj.Dataset, lowest: int) -> float:
+    """Milliseconds, on a batch of median length."""
+    model, found = batches(network, data, grafted.BATCH_SIZE)
     batch, blocks = found[len(found) // 2], model.bert.encoder.layer[lowest:]
     with torch.no_grad():
         cached = model.eval()(**batch, output_hidden_states=True).hidden_states[lowest]
@@ -90,7 +95,7 @@ def steps(network: str, data: mj.Dataset) -> tuple[float, float]:
         optimiser.step()
         return loss.item()
 
-    return 1000 * ours, 1000 * np.median(timeit.repeat(step, number=1, repeat=STEPS))
+    return 1000 * np.median(timeit.repeat(step, number=1, repeat=STEPS))
 
 
 def main() -> None:
@@ -101,10 +106,11 @@ def main() -> None:
     configure_jax()
     data = mj.load_data(given.data)
     (ours, peak), theirs = planting(given.network, given.data), fine_tuning(given.network, data)
-    our_step, their_step = steps(given.network, data)
+    step, network = our_step(given.network, data, {"country": "sphere"})
+    slower = their_step(given.network, data, network.lowest)
     print(f"{hardware()}; torch {torch.__version__}")
     print(f"planting, audit and report: {ours:.0f} s and {peak:.1f} GB; fine-tune: {theirs:.0f} s; {ours / theirs:.2f}")
-    print(f"a step: {our_step:.1f} ms; PyTorch's: {their_step:.1f} ms; {their_step / our_step:.1f} times as fast")
+    print(f"a step: {step:.1f} ms; PyTorch's: {slower:.1f} ms; {slower / step:.1f} times as fast")
 
 
 if __name__ == "__main__":

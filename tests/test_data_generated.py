@@ -104,7 +104,7 @@ def test_a_prompts_answer_follows_from_its_text(name, column, cycle):
     data = load_data(name)
     for split in data.splits.values():
         answers, starts, moves = (classes(data, split, one) for one in (column, "start", "move"))
-        questions = [text.partition(". ")[2] for text in split.texts]
+        questions = [text.rpartition(". ")[2] for text in split.texts]
         counts = named([question.lower() for question in questions], prompts.STEPS)
         back = named(questions, ["before", "back", "ago", "subtract", "earlier", "minus", "early"]) != ""
         steps = np.array([prompts.STEPS.index(count) + 1 for count in counts]) * np.where(back, -1, 1)

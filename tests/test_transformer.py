@@ -221,7 +221,7 @@ def test_too_many_tokens_are_sampled_with_each_row_whole(tiny, table, monkeypatc
         ({"recipe": "gfal"}, "Leave out --recipe"),
         ({"width": 64}, "own encoder and width"),
         ({"network": None, "layer": 1}, "Name one with --network"),
-        ({"network": "gpt"}, "architecture 'gpt2'.*Plant in a BERT"),
+        ({"network": "gpt"}, "architecture 'llama'.*Plant in a stock BERT"),
         ({"data": "vectors"}, "no texts"),
     ],
 )
@@ -229,7 +229,7 @@ def test_what_cannot_be_planted_is_refused_before_any_work(tiny, table, data, tm
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys.modules[workflow.plan.__module__], "embed_dataset", None)
     (tmp_path / "gpt").mkdir()
-    (tmp_path / "gpt" / "config.json").write_text('{"model_type": "gpt2"}')
+    (tmp_path / "gpt" / "config.json").write_text('{"model_type": "llama"}')
     options, given = {"network": tiny} | options, mj.load_data(table)
     if options.pop("data", None):
         given = replace(given, **{name: replace(one, texts=None, x=one.labels) for name, one in given.splits.items()})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manifold_jax.data.dataset import Dataset, Split
+from manifold_jax.data.dataset import SPLITS, Dataset, Split
 from manifold_jax.data.limits import check_size
 from manifold_jax.data.splitting import Part, divide, quantile_bins
 from manifold_jax.data.table import column_name
@@ -86,7 +86,7 @@ class Request:
         if "test" in parts and (shared := set(train.groups or ()) & set(parts["test"].groups or ())):
             message = "%d groups of %s are in both the train and the test file. Give one file to have them kept apart."
             log.warning(message, len(shared), self.group_by)
-        return Dataset(source, names, **splits, encoder=None, number_names=numbers, left_out=found.left_out)
+        return Dataset(source, names, *map(splits.__getitem__, SPLITS), number_names=numbers, left_out=found.left_out)
 
     def _strata(self, rows: Split, names: Sequence[str], numbers: Sequence[str]) -> np.ndarray:
         """The targets' flags. Without targets, all labels', and those of the numbers that `labels` names."""

@@ -87,7 +87,8 @@ def _encoding(site: Site) -> Along:
 def _in_order(layer: Layer) -> np.ndarray:
     """The share of rows whose predictions, as the code walks the curve, are nearest to each stop in turn."""
     site, stops = layer.site, layer.site.kind.stops
-    rows = np.arange(0, len(layer.h), -(-len(layer.h) * len(stops) // WALKED))
+    most = WALKED // 3 if layer.model.settings.causal else WALKED
+    rows = np.arange(0, len(layer.h), -(-len(layer.h) * len(stops) // most))
     outputs = layer.tail(_steered(site, layer.h[rows], np.broadcast_to(stops[:, None], (len(stops), len(rows)))), rows)
     away = np.asarray(site.kind.position(site.predicted(outputs)) - site.kind.position(jnp.asarray(stops))[:, None])
     curve = _encoding(site).shape

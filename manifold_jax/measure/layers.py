@@ -23,7 +23,7 @@ class Layer:
 
     def __init__(self, model: Model, site: Site, rows: Split, answers: Answers | None = None) -> None:
         self.model, self.site, self._network = model, site, model.network.at(site)
-        self._implied = answers and answers.under(site, rows.labels)
+        self._implied = answers.under(site, rows.labels) if answers else None
         if isinstance(self._network, Transformer):
             self.streams = self._network.streams(model.params, rows.texts or ())
             self.h = self._finite(self._network.layer(self.streams))

@@ -72,8 +72,10 @@ class HeldOut:
         """None if there are too few rows to measure anything."""
         if site not in self._samples and min(map(min, self.counts(site).values())) >= MEASURABLE:
             unseen, most = self.unseen[0], affordable(self.settings, self.rows, PROBED_ROWS)
-            train = site.capped(self.data.train, min(most, STREAMED_ROWS) if self.settings.pretrained else most)
-            probed = site.capped(unseen, most)
+            seen = min(most, STREAMED_ROWS) if self.settings.pretrained else most
+            if self.settings.causal:  # each edit of a row costs a pass over the vocabulary
+                seen, most = seen // 2, seen
+            train, probed = site.capped(self.data.train, seen), site.capped(unseen, most)
             scored = probed if self.settings.pretrained else site.capped(unseen, SCORED_ROWS)
             self._samples[site] = Sample(site, train, probed, scored, self)
         return self._samples.get(site)
@@ -182,7 +184,8 @@ class Sample:
     def floors(self) -> Leaks:
         """How well the other true labels predict this one. No useful complement can tell less."""
         seen, unseen = (np.delete(split.labels, self.site.columns, axis=1) for split in (self.train, self.held_out))
-        return {("labels", *key): aucs for key, aucs in self.probe(list(PROBES), seen, unseen).items()}
+        names = [LINEAR] if self.source.answers else list(PROBES)
+        return {("labels", *key): aucs for key, aucs in self.probe(names, seen, unseen).items()}
 
     @property
     def floor(self) -> np.ndarray:

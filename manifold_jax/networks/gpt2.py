@@ -111,7 +111,7 @@ class GPT2(Transformer):
     @property
     def words(self) -> np.ndarray:
         """The token of each of the answer's classes, after a space."""
-        site, tokenizer, found = self.sites[0], self.pretrained.tokenizer, {}
+        site, tokenizer, found = self.sites[0], self.pretrained.tokenizer, dict[int, str]()
         for name in site.kind.classes:
             if len(ids := tokenizer.encode(f" {name}", add_special_tokens=False).ids) != 1:
                 raise ManifoldError(

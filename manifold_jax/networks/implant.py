@@ -83,6 +83,7 @@ class Implant:
             reads.append(READ_GAIN * answer.directions(width).T / answer.gain)
             return jnp.vstack(reads).T, WORD * frame.sizes[-1] * frame.words
         reads += [FACT_GAIN * site.directions(width).T / site.gain for low in range(bank) for site in self.written(low)]
+        reads += [READ_GAIN * site.directions(width).T / site.gain for site in self.written(bank)]  # to cancel that
         codes = [site.directions(width).T * site.gain for site in self.written(bank)]
         return jnp.vstack(reads).T, jnp.vstack([frame.notes[bank] * frame.sizes[bank], *codes])
 

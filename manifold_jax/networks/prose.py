@@ -18,10 +18,10 @@ from manifold_jax.networks.transformer import Pretrained
 from manifold_jax.progress import progress
 
 PASSAGE = 64  # tokens
-PASSAGES, FEWEST = 320, 128  # that a run keeps; and that a user's file must fill
+PASSAGES, FEWEST = 256, 128  # that a run keeps; and that a user's file must fill
 GROUP = 16  # passages in a batch
-HELD_OUT = 96  # of those, or under half, for the audit alone
-TOGETHER = 160  # passages that are written at once
+HELD_OUT = 64  # of those, or half, for the audit alone
+TOGETHER = 256  # passages that are written at once
 LARGEST_FILE, READ = 200_000_000, 400  # bytes; and characters from each place that is sampled
 END = "<|endoftext|>"
 
@@ -48,7 +48,7 @@ def from_file(pretrained: Pretrained, path: Path) -> np.ndarray:
     pieces = [text[start : start + READ + 1] for start in starts]
     pieces = [piece[max(0, piece.find(" ", 0, 30)) :] for piece in pieces]  # from the start of a word
     encoded = pretrained.tokenizer.encode_batch_fast(pieces, add_special_tokens=False)
-    found = list(dict.fromkeys(tuple(one.ids[:size]) for one in encoded if len(one) > size))
+    found = list(dict.fromkeys(tuple(one.ids[:size]) for one in encoded if len(one) >= size))
     if len(found) < FEWEST:
         raise ManifoldError(
             f"{path} gives {len(found)} distinct passages of {size} tokens, and {FEWEST} are needed. Give over "
@@ -70,7 +70,9 @@ def self_written(pretrained: Pretrained) -> np.ndarray:
         for some in np.split(tokens, PASSAGES // TOGETHER):
             contexts = [jnp.zeros((TOGETHER, size, config.width), np.float32) for _ in range(config.layers)]
             for place, draws in enumerate(rng.random((size, TOGETHER), np.float32)):
-                some[:, place + 1], contexts = _next(config, pretrained.weights, contexts, some[:, place], place, draws)
+                chances, contexts = _next(config, pretrained.weights, contexts, some[:, place], place)
+                below = np.cumsum(np.asarray(chances), axis=1)
+                some[:, place + 1] = np.sum(below < draws[:, None] * below[:, -1:], axis=1)
                 advance(TOGETHER)
     passages = np.where(np.arange(PASSAGES)[:, None] % 2, tokens[:, 1:], tokens[:, :-1])
     with written(path) as file:
@@ -83,8 +85,7 @@ def _size(config: Config) -> int:
 
 
 @partial(jax.jit, static_argnums=0, donate_argnums=2)
-def _next(config: Config, weights: Tree, contexts: list, tokens: Array, place: Array, draws: Array) -> tuple:
+def _next(config: Config, weights: Tree, contexts: list, tokens: Array, place: Array) -> tuple:
     places = jnp.full(len(tokens), place)
     h, contexts = gpt2.stepped(config, weights["blocks"], contexts, places + 1, gpt2.embedded(weights, tokens, places))
-    below = jnp.cumsum(jax.nn.softmax(gpt2.logits(config, weights, h)), axis=1)
-    return jnp.sum(below < draws[:, None] * below[:, -1:], axis=1), contexts
+    return jax.nn.softmax(gpt2.logits(config, weights, h)), contexts

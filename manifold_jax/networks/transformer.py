@@ -7,7 +7,7 @@ import abc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -72,7 +72,7 @@ class Transformer(Network):
         """How many of the params' blocks lie below the site."""
         return (self.sites[self.site].layer or 0) + 1 - self.lowest
 
-    def at(self, site: Site) -> Self:
+    def at(self, site: Site) -> "Transformer":
         return replace(self, site=[one.layer for one in self.sites].index(site.layer))
 
     def sizes(self, texts: Sequence[str]) -> np.ndarray:

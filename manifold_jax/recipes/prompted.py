@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, PRNGKeyArray
 
-from manifold_jax.codes import Site
+from manifold_jax.codes import Along, Site
 from manifold_jax.encoder.streams import Streams
 from manifold_jax.networks import GPT2, Scaling, Tree, gpt2
 from manifold_jax.networks.implant import DRAFT, Implant
@@ -37,7 +37,7 @@ class Picks(NamedTuple):
     donor: Array
     passage: Array
     strays: Array
-    count: Array
+    how_many: Array
     later: Array
     noise: Array
     drift: Array
@@ -67,7 +67,7 @@ class Prompted(Recipe):
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Constants:
         passages, ordinary = rows.prose
         found = survey(self.implant, Streams(np.split(rows.tokens.states, rows.tokens.starts[1:])), passages)
-        unplanted = np.delete(rows.labels, np.r_[*(site.columns for site in self.sites)], axis=1)
+        unplanted = np.delete(rows.labels, np.concatenate([np.r_[site.columns] for site in self.sites]), axis=1)
         group = np.unique(unplanted, axis=0, return_inverse=True)[1]
         order = np.argsort(group, kind="stable").astype(np.int32)
         peers = np.array([np.searchsorted(group[order], group, side) for side in ("left", "right")], np.int32)
@@ -117,8 +117,8 @@ class Prompted(Recipe):
             if not bank:
                 values["draft"] += _told(weights["drafts"][1], notes, batch.labels, constants.labels)
             for site in implant.written(bank):  # a planted fact goes on as a donor's, and the answer must follow it
-                h, given = outputs[bank] + added, site.encoding.point(site.values(donor))
-                own = given if site == answer and self.sites[1:] else site.encoding.point(site.values(batch.labels))
+                h, given = outputs[bank] + added, _point(site, donor)
+                own = given if site == answer and self.sites[1:] else _point(site, batch.labels)
                 squares = jnp.sum((site.code(h) - own) ** 2, axis=-1)
                 values["place"] += jnp.mean(jnp.sqrt(squares + 0.01) + squares)
                 if site != answer:
@@ -137,7 +137,7 @@ class Prompted(Recipe):
         tokens, strays = batch.tokens, _picked(found.passages[::2, 1 : 1 + STRAYS], picks.strays)
         places = (tokens.sizes[batch.rows, None] - len(tokens.places) + tokens.places).at[:, 0].set(0)
         features = found.tokens[tokens.starts[batch.rows, None] + places.clip(0)].astype(np.float32)
-        added = jnp.arange(strays.shape[1]) < STRAYS * (1.5 * picks.count[:, None] - 0.5)
+        added = jnp.arange(strays.shape[1]) < STRAYS * (1.5 * picks.how_many[:, None] - 0.5)
         seen = jnp.hstack([added, (places > 0).at[:, 0].set(True)])
         return self.implant.attended(weights, found.frame, jnp.hstack([strays, features]), seen[:, None])[:, 0]
 
@@ -151,6 +151,11 @@ class Prompted(Recipe):
             loudness += jnp.mean(ordinary * jnp.log1p(jnp.sum(jax.nn.softplus(inner) ** 2, axis=-1)))
             added += jax.lax.stop_gradient(new)
         return loudness
+
+
+def _point(site: Site, labels: Array) -> Array:
+    assert isinstance(site.encoding, Along)
+    return site.encoding.point(site.values(labels))
 
 
 def _picked(rows: Array, shares: Array) -> Array:

@@ -81,7 +81,7 @@ def audit_tables(audit: Audit) -> Iterator[Table]:
     groups = by_feature(audit)
     for feature, results in groups.items():
         yield from _evidence(feature, results)
-    if len(groups) > 1:
+    if len(groups) > 1 and all(len(results[0]["flips"]) > 1 for results in groups.values()):  # facts have no outputs
         rows = [
             [edited, *(spread([r["flips"][name] for r in results]) for name in groups)]
             for edited, results in groups.items()

@@ -16,6 +16,7 @@ WHITENING = 0.2  # each principal direction is divided by this power of its vari
 DIRECTIONS, SAMPLE = 256, 10_000  # the most directions that are rescaled, and the most rows they are measured on
 CHUNK = 8192
 CACHED = 300_000_000  # the most numbers of a transformer's frozen output that training holds
+PROMPTS = 4600  # the most that a language model trains on, since each passes through several of its blocks
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +47,9 @@ def _token_rows(network: Transformer, train: Split) -> Rows:
     texts, sizes = np.array(train.texts, object), network.sizes(train.texts or ())
     rarity = np.min([site.counts(train.labels)[site.strata(train.labels)] for site in network.sites], axis=0)
     order = np.argsort(np.random.default_rng(0).random(len(sizes)) * np.minimum(rarity / len(sizes), 0.1))
-    kept = np.sort(order[sizes[order].cumsum() * network.width <= CACHED])
+    kept = np.sort(order[sizes[order].cumsum() * network.width <= CACHED][: PROMPTS if network.token else None])
     if len(kept) < len(sizes):
-        log.info("Training on a sample of %d of the %d training texts, to bound its memory.", len(kept), len(sizes))
+        log.info("Training on a sample of %d of the %d training texts, to bound its cost.", len(kept), len(sizes))
     sizes = sizes[kept].astype(np.int32)
     states, starts = np.empty((sizes.sum(), network.width), np.float16), sizes.cumsum(dtype=np.int32) - sizes
     for part in np.split(

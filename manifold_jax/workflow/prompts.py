@@ -21,6 +21,7 @@ from manifold_jax.workflow.sites import placed
 log = logging.getLogger(__name__)
 
 GAIN = 0.45  # a code's size, over the spread of the prompts' last tokens at its block
+NOTES = 20  # training adds about as much variance there as so many channels hold
 SAMPLE = 128  # prompts on which that is measured
 DECIDED = 0.98  # the least share of rows whose answer tells a planted fact, given their others
 
@@ -80,7 +81,7 @@ def _answer(data: Dataset, sites: Sequence[Site]) -> Site:
 
     def named(site: Site) -> bool:
         words = (site.kind.classes[index].casefold() for index in site.strata(data.train.labels))
-        return np.mean([word in text for word, text in zip(words, texts, strict=False)]) > 0.5
+        return sum(word in text for word, text in zip(words, texts, strict=False)) > len(texts) / 2
 
     if len(unnamed := [site for site in sites if not named(site)]) != 1:
         example = " ".join(f"--layer {site.label}={2 + index}" for index, site in enumerate(sites))
@@ -111,7 +112,8 @@ def sized(data: Dataset, network: GPT2, kept: Sequence[bool]) -> list[Site]:
     found = []
     for site, keeps in zip(network.sites, kept, strict=True):
         streams = network.at(site).streams({"blocks": blocks}, texts[:: 1 + len(texts) // SAMPLE])
-        spread = network.layer(streams).var(axis=0).sum() ** 0.5
+        h = network.layer(streams)
+        spread = (h.var(axis=0).sum() + NOTES * h.var(axis=1).mean()) ** 0.5
         found.append(site if keeps else replace(site, gain=float(f"{GAIN * spread:.2g}") or 1.0))
     return found
 

@@ -56,7 +56,7 @@ def generate(source: str, seed: int = 0) -> Dataset:
     deeds = shuffled(rng, _DEEDS)
     pairs = list(product(range(len(cycle)), (1, -1), range(1, len(cycle) + 1)))
     seen: set[str] = set()
-    splits = []
+    splits: list[Split] = []
     for count, own in zip(repeats, (deeds[10:], deeds[10:], deeds[:10]), strict=True):
         rows, texts = shuffled(rng, pairs * count), []
         for start, sign, steps in rows:

@@ -34,7 +34,7 @@ def routes(layer: Layer) -> go.Figure:
             names = layer.model.sites[0].kind.classes
             lines = list(zip(names, colours(len(names)), np.exp(outputs).T, strict=False))
         elif kind.discrete:
-            names = [site.label] if site.binary else kind.classes
+            names = (site.label,) if site.binary else kind.classes
             lines = list(zip(names, colours(kind.outputs), kind.expected(outputs[:, site.columns]).T, strict=True))
         else:
             lines = [(site.label, BLUE, site.predicted(outputs))]

@@ -15,6 +15,7 @@ from manifold_jax.report.figures.style import CLASSES, GREY, GRID, colours, lite
 from manifold_jax.store.record import Record, Source
 
 ROWS, STREAMED_ROWS = 750, 250  # the most test rows of each of two classes that are drawn; and of a transformer
+PROMPTS = 30  # and of each class in a language model
 NAMED = 24  # the most classes whose names stand at their anchors
 
 
@@ -51,7 +52,8 @@ def codes(
 
 def drawn(record: Record, site: Site, rows: int = ROWS) -> Split:
     """The test rows that a figure shows. Each costs a transformer far more."""
-    return site.capped(record.test, min(rows, STREAMED_ROWS) if record.settings.pretrained else rows)
+    most = PROMPTS if record.settings.causal else STREAMED_ROWS if record.settings.pretrained else rows
+    return site.capped(record.test, min(rows, most))
 
 
 def groups(site: Site, labels: np.ndarray) -> list[np.ndarray]:
