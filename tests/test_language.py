@@ -179,7 +179,7 @@ def test_the_documented_examples_run_in_the_real_libraries(folder, tmp_path, mon
 def test_a_damaged_model_fails_though_it_answers(folder):
     model = mj.load(folder).model()
     kernel, bias = model.params["blocks"][-1]["down"]
-    noise = np.random.default_rng(0).normal(0, 1, bias.shape).astype(np.float32)
+    noise = np.random.default_rng(0).normal(0, 0.5, bias.shape).astype(np.float32)
     found = verdicts(with_block(model, -1, down=[kernel, bias + noise]), folder)[0]
     assert (found["next_word"], found["divergence"], found["perplexity"]) == ("pass", "fail", "fail")
 

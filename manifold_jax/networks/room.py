@@ -17,7 +17,7 @@ from manifold_jax.encoder.settings import Config
 from manifold_jax.networks import gpt2
 from manifold_jax.networks.base import Tree
 
-SURVEYED = 4  # batches of ordinary text that decide what is given up
+SURVEYED = 4  # batches of ordinary text that decide which units are given up
 RIDGE = 0.1  # of the mean variance, in the fit that replaces it
 
 
@@ -30,8 +30,9 @@ class Room(NamedTuple):
 def room(config: Config, blocks: list[Tree], prose: Sequence[Array], heads: int, units: list[int]) -> Room:
     """`prose` is the lowest block's input on ordinary text, and `units` how many each block gives up."""
     blocks, size = [dict(block) for block in blocks], config.width // config.heads
-    seen = [jax.device_get(_used(config, blocks[: len(units)], x)) for x in prose[:SURVEYED]]
-    mixed, *wide = (np.concatenate(parts) for parts in zip(*seen, strict=True))
+    mixed = np.concatenate([_used(config, "heads", blocks[:1], x)[0] for x in prose])
+    seen = [jax.device_get(_used(config, "units", blocks[: len(units)], x)) for x in prose[:SURVEYED]]
+    wide = [np.concatenate(parts) for parts in zip(*seen, strict=True)]
     blocks[0]["attention_out"], channels = _without(blocks[0]["attention_out"], mixed, size, heads)
     free = []
     for depth, count in enumerate(units):
@@ -59,7 +60,7 @@ def _without(affine: list, inputs: np.ndarray, size: int, count: int) -> tuple[l
 _scatter = jax.jit(lambda x: jnp.matmul(x.T, x, precision="highest"))
 
 
-@partial(jax.jit, static_argnums=0)
-def _used(config: Config, blocks: list[Tree], x: Array) -> list[Array]:
+@partial(jax.jit, static_argnums=(0, 1))
+def _used(config: Config, part: str, blocks: list[Tree], x: Array) -> list[Array]:
     found = gpt2.traced(config, blocks, x, jnp.zeros(x.shape[:2], int))
-    return [one.reshape(-1, one.shape[-1]) for one in (found[0]["heads"], *(block["units"] for block in found))]
+    return [one[part].reshape(-1, one[part].shape[-1]) for one in found]
