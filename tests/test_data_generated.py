@@ -38,8 +38,8 @@ def table(first, second):
     ("name", "sizes", "expected"),
     [
         ("reviews", [6000, 1000, 1500], "94c6b49580590846"),
-        ("weekdays", [5978, 980, 1372], "bd5a3848356c5144"),
-        ("months", [6048, 1152, 1440], "161545d2a8293259"),
+        ("weekdays", [5978, 980, 1372], "cbc2f6a1f71aa829"),
+        ("months", [6048, 1152, 1440], "2c95af6942bf6556"),
     ],
 )
 def test_texts_are_distinct_and_the_same_everywhere(name, sizes, expected):

@@ -198,7 +198,8 @@ def test_nothing_is_unpickled(ladder_folder, tmp_path):
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("format-*")), ids=lambda folder: folder.name)
 def test_a_run_in_each_released_format_opens_whole(folder, tmp_path):
     run, data, expected = mj.load(folder), mj.load_splits(folder), np.load(folder / "expected.npz")
-    np.testing.assert_allclose(run.tail(run.hidden(data.test.x)), expected["logits"], atol=1e-3)
-    radii = [run.geometry(name).locate(run.code(data.test.x, name))[1] for name in run.features]
+    x = mj.embed_for(folder, data.test.texts[:8]) if run.settings.pretrained else data.test.x
+    np.testing.assert_allclose(run.tail(run.hidden(x), x), expected["logits"], atol=1e-3)
+    radii = [run.geometry(name).locate(run.code(x, name))[1] for name in run.features]
     np.testing.assert_allclose(radii, expected["radii"], atol=1e-3)
     assert "The audit" in mj.write_report(shutil.copytree(folder, tmp_path / "run")).read_text()

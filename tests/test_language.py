@@ -16,7 +16,7 @@ import manifold_jax as mj
 from manifold_jax import interventions, workflow
 from manifold_jax.cli import main
 from manifold_jax.encoder.loading import GPT2_LAYER
-from manifold_jax.measure import HeldOut, audit_models
+from manifold_jax.measure import HeldOut
 from manifold_jax.networks import prose
 from manifold_jax.store import Snapshot
 from manifold_jax.training import TrainingData, fit
@@ -94,8 +94,8 @@ def folder(tiny, table, tmp_path_factory):
     return out / "run"
 
 
-def verdicts(model, folder):
-    results = audit_models(mj.Run.of(model), HeldOut(model.settings, mj.load_splits(folder)))["results"]
+def verdicts(model, data):
+    results = mj.audit_run(model, data)["results"]
     return [{check["name"]: check["verdict"] for check in result["checks"]} for result in results]
 
 
@@ -176,11 +176,11 @@ def test_the_documented_examples_run_in_the_real_libraries(folder, tmp_path, mon
         np.testing.assert_allclose(names["code"], names["truth"]["anchors_0"][2], atol=0.2)
 
 
-def test_a_damaged_model_fails_though_it_answers(folder):
+def test_a_damaged_model_fails_though_it_answers(folder, table):
     model = mj.load(folder).model()
     kernel, bias = model.params["blocks"][-1]["down"]
     noise = np.random.default_rng(0).normal(0, 0.5, bias.shape).astype(np.float32)
-    found = verdicts(with_block(model, -1, down=[kernel, bias + noise]), folder)[0]
+    found = verdicts(with_block(model, -1, down=[kernel, bias + noise]), mj.load_data(table))[0]
     assert (found["next_word"], found["divergence"], found["perplexity"]) == ("pass", "fail", "fail")
 
 
@@ -189,7 +189,7 @@ def test_a_model_that_ranks_the_answers_but_says_another_word_fails(folder):
     kernel, bias = model.params["blocks"][-1]["down"]
     words = np.asarray(model.network.fixed["words"])
     spare = words[-1] - np.linalg.lstsq(words[model.network.words].T, words[-1])[0] @ words[model.network.words]
-    found = verdicts(with_block(model, -1, down=[kernel, bias + 20 * spare]), folder)[0]
+    found = verdicts(with_block(model, -1, down=[kernel, bias + 20 * spare]), mj.load_splits(folder))[0]
     assert (found["learnt"], found["next_word"]) == ("pass", "fail")
 
 
@@ -197,7 +197,7 @@ def test_a_fact_whose_code_is_not_read_fails(folder):
     """Its site is moved to directions that hold no code."""
     model = mj.load(folder).model()
     sites = model.sites[0], replace(model.sites[1], basis=np.eye(96, 2))
-    answer, fact = verdicts(model.replace(settings=replace(model.settings, sites=sites)), folder)
+    answer, fact = verdicts(model.replace(settings=replace(model.settings, sites=sites)), mj.load_splits(folder))
     assert (answer["swapped_word"], fact["next_word"], fact["swapped_word"]) == ("pass", "pass", "fail")
 
 

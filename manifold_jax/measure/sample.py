@@ -21,7 +21,7 @@ from manifold_jax.measure.rules import PLAIN
 from manifold_jax.measure.swaps import midpoints
 from manifold_jax.measure.unseen import unseen_rows
 from manifold_jax.models import Model, Settings
-from manifold_jax.networks import prose
+from manifold_jax.networks import GPT2, prose
 from manifold_jax.training import TrainingData, fit
 
 SCORED_ROWS = 10_000  # the most of each class for the task's AUC
@@ -38,6 +38,8 @@ class HeldOut:
         self, settings: Settings, data: Dataset, split: str = "test", trained_on: Sequence[Dataset] = ()
     ) -> None:
         data = with_columns(data, {site.label: site.kind for site in settings.sites})
+        if isinstance(network := settings.network(settings.stages[-1]), GPT2) and data.encoder != settings.encoder:
+            data = network.with_vectors(data)
         self.settings, self.data, self.split = settings, data.select(settings.label_names), split
         self.rows, self._trained_on = self.data.split(split), trained_on
         self._samples: dict[Site, Sample] = {}

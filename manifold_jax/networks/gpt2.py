@@ -1,6 +1,7 @@
 """A pretrained GPT-2 whose next word is a label, with a site at a prompt's last token."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -8,6 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from manifold_jax.data import Dataset
+from manifold_jax.encoder.compute import TEXTS_A_CHUNK
 from manifold_jax.encoder.layers import attend, attend_one, dense, einsum, norm
 from manifold_jax.encoder.packing import BATCH_TOKENS, Packed
 from manifold_jax.encoder.settings import Config
@@ -15,6 +18,7 @@ from manifold_jax.encoder.streams import Rows, Streams
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Tree
 from manifold_jax.networks.transformer import Transformer
+from manifold_jax.progress import progress
 
 PROMPTS = 256  # the most whose last tokens go on together
 
@@ -132,6 +136,18 @@ class GPT2(Transformer):
         if not all(texts):
             raise ManifoldError(f"Text {list(texts).index('')} is empty, so it has no last token. Give it a word.")
         return super().frozen(texts)
+
+    def with_vectors(self, data: Dataset) -> Dataset:
+        """Each prompt's vector is the mean direction of its tokens after the frozen blocks."""
+        texts, vectors = [text for split in data.splits.values() for text in split.texts or ()], []
+        with progress("frozen blocks", len(texts), "text") as advance:
+            for start in range(0, len(texts), TEXTS_A_CHUNK):
+                some = self.frozen(texts[start : start + TEXTS_A_CHUNK]).texts
+                vectors += [np.mean(text / np.linalg.norm(text, axis=1, keepdims=True), axis=0) for text in some]
+                advance(len(some))
+        parts = np.split(np.array(vectors), np.cumsum([len(split.labels) for split in data.splits.values()]))
+        splits = {name: replace(split, x=x) for (name, split), x in zip(data.splits.items(), parts, strict=False)}
+        return replace(data, **splits, encoder=self.pretrained.name)  # type: ignore[arg-type]
 
     def streams(self, params: Tree, texts: Sequence[str]) -> Streams:
         """No token sees the last, so the others' input to every block above is computed once."""

@@ -143,7 +143,7 @@ def _in_transformer(
     _checked(sites, data, width)
     if pretrained.config.causal:
         network = GPT2(pretrained, sites[0].kind.outputs, tuple(sites))
-        data = prompts.embedded(dataclasses.replace(data, prose=prompts.ordinary(pretrained, options.prose)), network)
+        data = network.with_vectors(dataclasses.replace(data, prose=prompts.ordinary(pretrained, options.prose)))
         sites = prompts.sized(data, network, given)
     elif data.encoder != pretrained.name:
         keep(pretrained.source, min(site.layer or 0 for site in sites))

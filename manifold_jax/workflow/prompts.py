@@ -11,10 +11,8 @@ import numpy as np
 from manifold_jax.codes import Classes, Site
 from manifold_jax.codes.facts import Answers
 from manifold_jax.data import Dataset
-from manifold_jax.encoder.compute import TEXTS_A_CHUNK
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks import GPT2, Pretrained, prose
-from manifold_jax.progress import progress
 from manifold_jax.workflow.pretrained import layered
 from manifold_jax.workflow.sites import placed
 
@@ -120,16 +118,3 @@ def sized(data: Dataset, network: GPT2, kept: Sequence[bool]) -> list[Site]:
 
 def ordinary(pretrained: Pretrained, path: str | Path | None) -> np.ndarray:
     return prose.from_file(pretrained, Path(path).expanduser()) if path else prose.self_written(pretrained)
-
-
-def embedded(data: Dataset, network: GPT2) -> Dataset:
-    """Each prompt's vector is the mean direction of its tokens after the frozen blocks."""
-    texts, vectors = [text for split in data.splits.values() for text in split.texts or ()], []
-    with progress("frozen blocks", len(texts), "text") as advance:
-        for start in range(0, len(texts), TEXTS_A_CHUNK):
-            some = network.frozen(texts[start : start + TEXTS_A_CHUNK]).texts
-            vectors += [np.mean(text / np.linalg.norm(text, axis=1, keepdims=True), axis=0) for text in some]
-            advance(len(some))
-    parts = np.split(np.array(vectors), np.cumsum([len(split.labels) for split in data.splits.values()]))
-    splits = {name: replace(split, x=x) for (name, split), x in zip(data.splits.items(), parts, strict=False)}
-    return replace(data, **splits, encoder=network.pretrained.name)  # type: ignore[arg-type]
