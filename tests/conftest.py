@@ -36,6 +36,13 @@ def ladder_folder(data, tmp_path_factory, worker_id):
     return folder
 
 
+@pytest.fixture(scope="module")
+def scratch_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MANIFOLD_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

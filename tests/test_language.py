@@ -66,15 +66,8 @@ def prompts(path, count, days=DAYS):
     return path
 
 
-@pytest.fixture(scope="module", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MANIFOLD_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
+def tiny(tmp_path_factory, scratch_cache):
     return tiny_gpt2(tmp_path_factory.mktemp("tiny"), 96)
 
 

@@ -27,16 +27,11 @@ from tests.test_devices import rounded_products
 from tests.test_docs import ROOT, examples
 from tests.toy import first_rows
 
+pytestmark = pytest.mark.usefixtures("scratch_cache")
+
 WIDTH, BLOCKS = 64, 3
 DAYS, FILLERS = ["monday", "tuesday", "wednesday", "thursday"], [f"w{index}" for index in range(200)]
 PLANT = {"peru": "sphere", "day": "ring"}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MANIFOLD_JAX_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
 
 
 @pytest.fixture(scope="module")

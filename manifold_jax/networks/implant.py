@@ -75,7 +75,7 @@ class Implant:
         counts = [max(UNITS, 2 * classes)] * self.reader + [max(READERS, 4 * classes)]
         return [min(count, inner // 2) for count in counts]
 
-    def _slots(self, frame: Frame, bank: int) -> tuple[Array, Array]:
+    def slots(self, frame: Frame, bank: int) -> tuple[Array, Array]:
         """From the stream to the numbers that a bank reads, and from those that it writes to the stream."""
         width, answer = self.config.width, self.network.sites[0]
         reads = [frame.notes[bank - 1] / frame.sizes[bank - 1] if bank else frame.drafts / (DRAFT * frame.sizes[0])]
@@ -96,7 +96,7 @@ class Implant:
 
         rank, features, banks = min(KEYS, width // self.config.heads), frame.features.shape[1], []
         for bank, units in enumerate(frame.room.units):
-            (reads, writes), glance = self._slots(frame, bank), GLANCE * (bank in (0, self.reader))
+            (reads, writes), glance = self.slots(frame, bank), GLANCE * (bank in (0, self.reader))
             own = {"glance": 0.1 * drawn(width, glance), "up": drawn(reads.shape[1] + glance, len(units))}
             banks.append(own | {"bias": jnp.zeros(len(units)), "down": 0.3 * drawn(len(units), len(writes))})
         heads = {
@@ -119,7 +119,7 @@ class Implant:
 
     def _bank(self, weights: Tree, frame: Frame, bank: int) -> tuple[Array, Array, Array, Array]:
         """Two factors of what a bank reads from the centred, normalised stream, and two of what it writes."""
-        own, (reads, writes) = weights["banks"][bank], self._slots(frame, bank)
+        own, (reads, writes) = weights["banks"][bank], self.slots(frame, bank)
         first = jnp.hstack([reads * frame.sizes[bank], GLANCE_GAIN * own["glance"] * frame.scales[bank][:, None]])
         return first, own["up"], own["down"], writes
 

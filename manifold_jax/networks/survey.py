@@ -18,6 +18,7 @@ from manifold_jax.networks.room import Room, room
 from manifold_jax.progress import progress
 
 TEXTS, SAMPLE = 1024, 4096  # prompts that run together; and tokens on which a spread is measured
+WHOLE = 5000  # tokens of prompts that run through the whole model
 FEATURES, FAINT = 256, 0.1  # directions that the heads read; and the share of the mean variance that is not whitened
 RIVALS = 128  # words like the answers, and as many likely ones, which the answer is trained to beat
 PROSE, RIDGE = 0.3, 0.3  # the weight of ordinary text in choosing quiet directions; and the ridge on a word's
@@ -31,6 +32,7 @@ class Survey(NamedTuple):
     prose: Any  # [passage, token, bank, width]: the input of each bank's MLP there
     later: Any  # [token, width]: what is added to some of those tokens from the reader's MLP on
     head: Tree  # the final norm, and the answer's words followed by their rivals
+    some: tuple  # prompts to run in full: their numbers, their input `[row, token, width]`, and their sizes
 
 
 def survey(implant: Implant, prompts: Streams, ordinary: np.ndarray) -> Survey:
@@ -49,7 +51,15 @@ def survey(implant: Implant, prompts: Streams, ordinary: np.ndarray) -> Survey:
     head, words = _head(implant, later.mean(axis=0) + own[-1].mean(axis=0))
     frame = _frame(implant, made, own, usual, words)
     features = _featured(frame, list(passages)).reshape(*ordinary.shape, -1)
-    return Survey(frame, _featured(frame, prompts.texts), lasts, features, middles, later, head)
+    return Survey(frame, _featured(frame, prompts.texts), lasts, features, middles, later, head, _some(prompts))
+
+
+def _some(prompts: Streams) -> tuple[np.ndarray, ...]:
+    """Evenly spaced among all but the longest, and fewer where they are long."""
+    sizes = np.array(list(map(len, prompts.texts)), np.int32)
+    rows = np.flatnonzero(sizes <= (longest := np.percentile(sizes, 90, method="higher")))
+    rows = rows[np.linspace(0, len(rows) - 1, max(8, WHOLE // longest)).astype(int)].astype(np.int32)
+    return rows, prompts.take(rows).padded(), sizes[rows]
 
 
 def _on_prose(config: Config, blocks: list[Tree], banks: int, inputs: list[Array]) -> tuple[np.ndarray, ...]:

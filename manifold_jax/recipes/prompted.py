@@ -12,13 +12,15 @@ import numpy as np
 import optax
 from jaxtyping import Array, PRNGKeyArray
 
-from manifold_jax.codes import Along, Site
+from manifold_jax.codes import Site
 from manifold_jax.encoder.streams import Streams
+from manifold_jax.losses.answer import anchors, misplaced, missaid
 from manifold_jax.networks import GPT2, Scaling, Tree, gpt2
 from manifold_jax.networks.implant import DRAFT, Implant
 from manifold_jax.networks.survey import Survey, survey
 from manifold_jax.recipes import sealed
 from manifold_jax.recipes.base import Batch, Recipe, Rows, Schedule, clipped_adam
+from manifold_jax.recipes.polish import polished
 
 WEIGHTS = {"draft": 1.0, "place": 2.0, "read": 1.0, "modest": 1e-3, "silence": 1.0}
 STAGE = replace(sealed.STAGE, kind="prompted", steps=4000, weights=WEIGHTS, learning_rate=0.01)
@@ -51,6 +53,11 @@ class Constants(NamedTuple):
     peers: Any  # [2, row]: where those of each row start and end in that order
     noise: Any  # [many, width]
 
+    def donors(self, rows: Array, shares: Array) -> Array:
+        """The labels of rows that have the same unplanted facts as these."""
+        first, last = self.peers[:, rows]
+        return self.labels[self.order[(first + shares * (last - first)).astype(int)]]
+
 
 @dataclass(frozen=True)
 class Prompted(Recipe):
@@ -80,6 +87,7 @@ class Prompted(Recipe):
         return self.implant.initial(key, frame) | {"drafts": drafts}
 
     def fold(self, weights: Tree, constants: Constants, scaling: Scaling) -> Tree:
+        weights = polished(self.implant, weights, constants.survey, constants.labels, constants.donors)
         return self.implant.fold(weights, constants.survey.frame)
 
     def optimiser(self, schedule: Schedule) -> optax.GradientTransformation:
@@ -95,8 +103,7 @@ class Prompted(Recipe):
         implant, found, answer = self.implant, constants.survey, self.sites[0]
         frame, ((codes, wanted), _, drawn) = found.frame, batch.drawn[0]
         picks, (middles, outputs) = Picks(*drawn[0].T), found.prompts[batch.rows].transpose(1, 2, 0, 3)
-        first, last = constants.peers[:, batch.rows]
-        donor = constants.labels[constants.order[(first + picks.donor * (last - first)).astype(int)]]
+        donor = constants.donors(batch.rows, picks.donor)
         usual = found.prose[
             (drawn[..., -1] * len(found.prose)).astype(int), 1 + batch.rows % (found.prose.shape[1] - 1)
         ]
@@ -116,18 +123,15 @@ class Prompted(Recipe):
             values["modest"] += _energy(notes)
             if not bank:
                 values["draft"] += _told(weights["drafts"][1], notes, batch.labels, constants.labels)
-            for site in implant.written(bank):  # a planted fact goes on as a donor's, and the answer must follow it
-                h, given = outputs[bank] + added, _point(site, donor)
-                own = given if site == answer and self.sites[1:] else _point(site, batch.labels)
-                squares = jnp.sum((site.code(h) - own) ** 2, axis=-1)
-                values["place"] += jnp.mean(jnp.sqrt(squares + 0.01) + squares)
+            for site in implant.written(bank):
+                values["place"] += misplaced(self.sites, site, h := outputs[bank] + added, batch.labels, donor)
                 if site != answer:
-                    added += site.with_code(h, given + batch.drawn[self.sites.index(site)][1][0]) - h
+                    added += site.with_code(h, anchors(site, donor) + batch.drawn[self.sites.index(site)][1][0]) - h
 
         x = answer.with_code(outputs[-2] + added, codes) - outputs[-2] + middles[-1]
         word = implant.fired(weights, frame, implant.reader, stirred(implant.reader, x, 2 * NOISE))[1]
         said = gpt2.logits(implant.config, found.head, x + word + _picked(found.later, picks.later))
-        values["read"] = -jnp.mean(wanted[1] * jnp.sum(wanted[0] * jax.nn.log_softmax(said)[..., answer.columns], -1))
+        values["read"] = missaid(said, wanted)
         values["modest"] += LOUD * jnp.mean((word / frame.sizes[-1]) ** 2)
         values["silence"] = self._silence(weights, constants, picks.passage[::GROUP])
         return jnp.stack([values[name] for name in self.terms])
@@ -151,11 +155,6 @@ class Prompted(Recipe):
             loudness += jnp.mean(ordinary * jnp.log1p(jnp.sum(jax.nn.softplus(inner) ** 2, axis=-1)))
             added += jax.lax.stop_gradient(new)
         return loudness
-
-
-def _point(site: Site, labels: Array) -> Array:
-    assert isinstance(site.encoding, Along)
-    return site.encoding.point(site.values(labels))
 
 
 def _picked(rows: Array, shares: Array) -> Array:

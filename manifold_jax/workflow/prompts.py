@@ -1,6 +1,7 @@
 """What a run in a language model needs: an answer, facts that decide it, and ordinary text."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -75,15 +76,17 @@ def _answer(data: Dataset, sites: Sequence[Site]) -> Site:
     layers = [site.layer for site in sites]
     if None not in layers or len(sites) == 1:
         return max(sites, key=lambda site: site.layer or 0)
-    texts = [text.casefold() for text in (data.train.texts or ())[:2000]]
+    texts = [set(re.findall(r"\w+", text.casefold())) for text in (data.train.texts or ())[:2000]]
 
     def named(site: Site) -> bool:
         words = (site.kind.classes[index].casefold() for index in site.strata(data.train.labels))
         return sum(word in text for word, text in zip(words, texts, strict=False)) > len(texts) / 2
 
     if len(unnamed := [site for site in sites if not named(site)]) != 1:
-        example = " ".join(f"--layer {site.label}={2 + index}" for index, site in enumerate(sites))
-        raise ManifoldError(f"Cannot tell which label is the next word. Give it the highest block, as in {example}.")
+        raise ManifoldError(
+            "Cannot tell which label is the next word. Give each a block, and that one the highest: "
+            "--layer FACT=2 --layer ANSWER=3."
+        )
     return unnamed[0]
 
 
