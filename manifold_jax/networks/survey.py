@@ -58,7 +58,7 @@ def _some(prompts: Streams) -> tuple[np.ndarray, ...]:
     """Evenly spaced among all but the longest, and fewer where they are long."""
     sizes = np.array(list(map(len, prompts.texts)), np.int32)
     rows = np.flatnonzero(sizes <= (longest := np.percentile(sizes, 90, method="higher")))
-    rows = rows[np.linspace(0, len(rows) - 1, max(8, WHOLE // longest)).astype(int)].astype(np.int32)
+    rows = rows[np.linspace(0, len(rows) - 1, max(8, WHOLE // int(longest))).astype(int)].astype(np.int32)
     return rows, prompts.take(rows).padded(), sizes[rows]
 
 
