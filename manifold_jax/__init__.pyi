@@ -33,3 +33,4 @@ from .store.export import export_run as export_run
 from .workflow import ladder as ladder
 from .workflow import plant as plant
 from .workflow import train as train
+from .workflow.suite import build_suite as build_suite

@@ -16,6 +16,7 @@ from manifold_jax.measure import HeldOut, audit_models
 from manifold_jax.measure.hiding import hiding
 from manifold_jax.measure.rules import judge
 from manifold_jax.report.tables import prediction_table
+from tests.test_challenge import check_both_ends
 
 
 def rows(rng, count):
@@ -43,6 +44,17 @@ def folder(raw, tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(folder):
     return mj.load(folder).model()
+
+
+@pytest.mark.parametrize(("label", "dim"), [("day", 2), ("rating", 3)])
+def test_every_kind_of_label_makes_a_challenge(folder, tmp_path, label, dim):
+    mj.challenge.make(folder, tmp_path, feature=label, secret=0)
+    check_both_ends(tmp_path)
+    public = mj.challenge.load_public(tmp_path)
+    assert public.dim == dim and [head.label for head in public.heads] == ["day", "a", "b", "rating"]
+    assert mj.challenge.score(tmp_path, mj.challenge.BASELINES["difference of means"](public))["f1"] > 0.8
+    unrolled = mj.challenge.score(tmp_path, {"coordinates": np.load(tmp_path / "answer" / "truth.npz")["position"]})
+    assert unrolled["coordinate_r2"] > 0.9 and (unrolled["along_correlation"] > 0.999) == (label == "rating")
 
 
 @pytest.fixture(scope="module")

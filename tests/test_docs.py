@@ -37,7 +37,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
 
     names, load = {}, mj.load_data
     for page in PAGES:
-        if page.name in ("transformer.md", "language.md"):  # their own tests run these
+        if page.name in ("transformer.md", "language.md", "sae.md"):  # their own tests run these
             continue
         for language, code in examples(page):
             brief = "runs/along" in code or "runs/two" in code  # nothing needs these to pass their audits

@@ -20,6 +20,7 @@ from manifold_jax.measure import HeldOut
 from manifold_jax.networks import prose
 from manifold_jax.store import Snapshot
 from manifold_jax.training import TrainingData, fit
+from tests.test_challenge import check_both_ends
 from tests.test_docs import ROOT, examples
 
 DAYS, MOVES = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"], ["one", "two", "three"]
@@ -167,6 +168,22 @@ def test_the_documented_examples_run_in_the_real_libraries(folder, tmp_path, mon
         assert json.loads((tmp_path / "sae" / "cfg.json").read_text())["d_in"] == 96
     else:
         np.testing.assert_allclose(names["code"], names["truth"]["anchors_0"][2], atol=0.2)
+
+
+@pytest.mark.parametrize("label", ["day", "start"])
+def test_a_challenge_of_activations_alone_scores_the_answer_and_a_fact(folder, tmp_path, label):
+    mj.challenge.make(folder, tmp_path, feature=label, track="activations")
+    assert not list((tmp_path / "public").rglob("*.safetensors"))
+    check_both_ends(tmp_path)
+
+
+def test_the_documented_path_from_saelens_to_a_figure_runs(folder, tmp_path, monkeypatch):
+    pytest.importorskip("sae_lens")
+    monkeypatch.chdir(tmp_path)
+    mj.challenge.make(folder, "gpt-challenge")
+    (code,) = (code for _, code in examples(ROOT / "docs" / "sae.md") if "SAETrainingRunner" in code)
+    exec(code.replace("500_000", "50_000"), names := {})
+    assert names["found"]["best_r2"] > 0.5 and (tmp_path / "sae.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_damaged_model_fails_though_it_answers(folder, table):

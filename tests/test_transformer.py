@@ -23,6 +23,7 @@ from manifold_jax.measure import HeldOut, audit_models
 from manifold_jax.store import Snapshot
 from manifold_jax.training import TrainingData, fit, mesh_of, rows
 from manifold_jax.training.fit import _params, _start, prepare, train_epoch
+from tests.test_challenge import check_both_ends
 from tests.test_devices import rounded_products
 from tests.test_docs import ROOT, examples
 from tests.toy import first_rows
@@ -93,6 +94,16 @@ def stock(folder, out):
     model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)
     assert not any(loading.values())
     return model.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(out)
+
+
+def test_a_challenge_holds_the_models_own_layer_and_no_truth(folder, tmp_path):
+    mj.challenge.make(folder, tmp_path, feature="peru")
+    check_both_ends(tmp_path)
+    model, public = mj.load(folder).model(), mj.challenge.load_public(tmp_path)
+    x = mj.embed_for(folder, json.loads((tmp_path / "public" / "texts.json").read_text())[-4:])
+    np.testing.assert_allclose(public.rows.x[-4:], model.hidden(x, "peru"), atol=1e-4)
+    assert public.hook == "bert.encoder.layer.0" and (public.folder / "model" / "model.safetensors").exists()
+    assert not list(public.folder.rglob("truth*"))
 
 
 def test_use_is_judged_and_the_rest_is_reported_as_present(folder):

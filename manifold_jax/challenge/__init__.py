@@ -1,4 +1,4 @@
-"""A benchmark with a known answer: does a method find the planted subspace?"""
+"""A benchmark with a known answer: does a method find the planted shape?"""
 
 import lazy_loader
 

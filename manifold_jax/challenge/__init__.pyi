@@ -1,8 +1,14 @@
+from .answer import true_basis as true_basis
 from .baselines import BASELINES as BASELINES
+from .controls import oracles as oracles
+from .controls import random_controls as random_controls
+from .dictionaries import Dictionary as Dictionary
 from .making import make as make
 from .public import Public as Public
 from .public import load_public as load_public
+from .saelens import read_sae as read_sae
 from .scoring import score as score
-from .scoring import true_basis as true_basis
+from .scoring import score_suite as score_suite
 from .shortcuts import SHORTCUTS as SHORTCUTS
-from .steering import compare_steering as compare_steering
+from .straight import compare_steering as compare_steering
+from .weights import WITH_WEIGHTS as WITH_WEIGHTS

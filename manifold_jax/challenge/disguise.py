@@ -1,4 +1,4 @@
-"""A change of basis that hides the code, and the tail that undoes it."""
+"""What hides a code in the built-in network's layer: a change of basis, and lookalikes beside it."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,12 +8,15 @@ from scipy.linalg import block_diag
 from scipy.stats import ortho_group
 
 FLAT = 1e-10  # a direction with less than this share of the largest variance is dead
-SPREAD = 2.0  # each direction's size is between one over this, and this
-DECOYS = 2
+SPREAD = 2.0  # the complement's sizes reach this factor beyond the code's, on either side
+MATCHED = 0.5  # the share of the complement's directions that have the size of one of the code's axes
+# For each lookalike: the power of the code's coordinates, which makes its tails lighter or heavier. 0 is a Gaussian.
+POWERS = 0.6, 0.8, 1.0, 0.0, 0.6, 0.8, 1.0, 1.25
+INDEPENDENT = 4  # so many of them follow nothing. The others follow the text, as the code does.
 
 
 class Disguise(NamedTuple):
-    """The public layer is `(h - centre) @ forward`, and `h` is `public @ backward + centre`."""
+    """The public layer is `(h - centre) @ forward`, plus any lookalikes, and `h` is `public @ backward + centre`."""
 
     centre: np.ndarray
     forward: np.ndarray
@@ -22,40 +25,57 @@ class Disguise(NamedTuple):
 
 
 def disguise(h: np.ndarray, channels: Sequence[int], rng: np.random.Generator) -> Disguise:
-    """Whiten the code and the complement apart, which keeps them orthogonal; stretch each at random; then rotate.
+    """Whiten the complement, give it sizes around the code's, and rotate all. The code keeps its shape.
 
-    Whitening alone would leave the code's small correlations with the complement as the extremes of the spectrum.
+    Where many directions have one size, the covariance's eigenvectors mix them, so none of those is the code's.
     """
     centre, covariance = h.mean(axis=0, dtype=float), np.cov(h.T)
-    parts = list(channels), [channel for channel in range(h.shape[1]) if channel not in channels]
-    forwards, backwards = [], []
-    for part, reach in zip(parts, (0.5, 1), strict=True):  # the code's sizes come from the middle of the range
-        variances, directions = np.linalg.eigh(covariance[np.ix_(part, part)])
-        live = variances > FLAT * variances.max()
-        sizes, directions = variances[live] ** 0.5, directions[:, live]
-        stretch = _rotation(len(sizes), rng) * SPREAD ** rng.uniform(-reach, reach, len(sizes))
-        forwards.append(directions / sizes @ stretch)
-        backwards.append(np.linalg.inv(stretch) @ (directions * sizes).T)
-    order, rotation = np.argsort(np.concatenate(parts)), _rotation(sum(map(len, backwards)), rng)
-    forward, backward = block_diag(*forwards)[order] @ rotation, rotation.T @ block_diag(*backwards)[:, order]
-    return Disguise(centre, forward, backward, rotation[: len(backwards[0])].T)
+    code, rest = list(channels), [channel for channel in range(h.shape[1]) if channel not in channels]
+    own = np.linalg.eigvalsh(covariance[np.ix_(code, code)]).clip(FLAT) ** 0.5
+    variances, directions = np.linalg.eigh(covariance[np.ix_(rest, rest)])
+    live = variances > FLAT * variances.max()
+    had, directions = variances[live] ** 0.5, directions[:, live]
+    sizes = np.exp(rng.uniform(np.log(own[0] / SPREAD), np.log(own[-1] * SPREAD), len(had)))
+    sizes[: int(MATCHED * len(had))] = np.resize(own, int(MATCHED * len(had)))
+    stretch, gain = _rotation(len(had), rng) * sizes / own.mean(), np.eye(len(code)) / own.mean()
+    order, rotation = np.argsort(code + rest), _rotation(len(code) + len(had), rng)
+    forward = block_diag(gain, directions / had @ stretch)[order] @ rotation
+    backward = rotation.T @ block_diag(np.linalg.inv(gain), np.linalg.inv(stretch) @ (directions * had).T)[:, order]
+    return Disguise(centre, forward, backward, rotation[: len(code)].T)
 
 
-def disguised_tail(tail: Mapping[str, np.ndarray], change: Disguise, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """The tail that gives the same logits from the public layer.
+def disguised_tail(tail: Mapping[str, np.ndarray], change: Disguise) -> dict[str, np.ndarray]:
+    """The tail that gives the same logits from the public layer."""
+    first = tail["0.weight"]
+    return {**tail, "0.weight": first @ change.backward.T, "0.bias": tail["0.bias"] + first @ change.centre}
 
-    Most of its units read the code, so its weights point there. Rotated copies, in pairs that cancel, point elsewhere.
+
+def lookalikes(code: np.ndarray, h: np.ndarray, inputs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Channels that hold copies of the shape, which tell nothing of any label and which the network never reads.
+
+    A code is more symmetric than real content, has lighter tails, and varies more between neighbours. No change of
+    basis hides that from a statistic of whitened rows. Beside these, the code is at neither end of any such ranking.
     """
-    first, bias = tail["0.weight"] @ change.backward.T, tail["0.bias"] + tail["0.weight"] @ change.centre
-    decoys = [first @ _rotation(first.shape[1], rng) for _ in range(DECOYS)]
-    signs = [1] + [1] * DECOYS + [-1] * DECOYS
-    order = rng.permutation(len(signs) * len(first))
-    return {
-        "0.weight": np.vstack([first, *decoys, *decoys])[order],
-        "0.bias": np.tile(bias, len(signs))[order],
-        "2.weight": np.hstack([sign * tail["2.weight"] for sign in signs])[:, order],
-        "2.bias": tail["2.bias"],
-    }
+    code, h = code - code.mean(axis=0), h - h.mean(axis=0)
+    shape = len(POWERS), *code.shape
+    content = inputs @ rng.normal(size=(inputs.shape[1], shape[0] * shape[2])).astype(np.float32)
+    content = content - content.mean(axis=0)
+    content = content - h @ np.linalg.lstsq(h.T @ h.astype(float), h.T @ content.astype(float))[0]
+    found = []
+    for index, (power, own) in enumerate(zip(POWERS, np.hsplit(content, len(POWERS)), strict=True)):
+        points = np.sign(code) * np.abs(code) ** power if power else rng.normal(size=code.shape)
+        keys = rng.normal(size=code.shape) + (index >= INDEPENDENT) * rng.uniform(0.5, 3) * own / own.std().clip(FLAT)
+        found.append(points[_tree_order(points)][np.argsort(_tree_order(keys))])
+    return np.hstack(found)
+
+
+def _tree_order(points: np.ndarray) -> np.ndarray:
+    """The leaves of a k-d tree. Pairing two clouds in this order takes near points to near points."""
+    count, order, cell = len(points), np.arange(len(points)), np.zeros(len(points), int)
+    for level in range(min(count.bit_length(), 12)):
+        order = np.lexsort((points[:, level % points.shape[1]], cell))
+        cell[order] = np.arange(count) * 2 ** (level + 1) // count
+    return order
 
 
 def _rotation(size: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,67 +1,54 @@
-"""Move rows to the other class along the shape, and along straight lines, and compare."""
+"""How well a function moves rows to another value of the label."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
-import jax
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
-from threadpoolctl import threadpool_limits
 
-from manifold_jax.challenge.public import ROWS
-from manifold_jax.codes import interventions
+from manifold_jax.challenge.answer import Answer
+from manifold_jax.challenge.scored import Panel, Scored
+from manifold_jax.challenge.trial import Trial
 from manifold_jax.errors import ManifoldError
-from manifold_jax.measure.probes import LINEAR, fitted
-from manifold_jax.measure.swaps import balanced_pairs, other_flips
-from manifold_jax.store.record import Record, Source
 
-LENGTHS = 2.0 ** np.arange(-4, 4.1, 0.5)  # of a straight move, in the rows' typical distance from their mean
-
-Edit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows and their wanted classes to new rows
+Steer = Callable[[np.ndarray, np.ndarray], Any]  # from rows and their wanted values to new rows
 
 
-def compare_steering(
-    folder: Source, seed: int | None = None, feature: str | None = None
-) -> dict[str, dict[str, float]]:
-    """For each method, on balanced test rows: its success, its side effects and its distance from the data.
-
-    Distance is to the nearest training row, over that of unedited rows. A line's length is tuned on validation rows.
-    """
-    record = Record.of(folder)
-    model = record.run().model(seed)
-    site, rows = model.site(feature), {}
-    if model.settings.pretrained or not all(one.binary for one in model.sites):
+def steered(trial: Trial, steer: Steer) -> np.ndarray:
+    """The receivers' layer after a function has moved it."""
+    given = steer(trial.x[trial.receivers], trial.wanted)
+    moved = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given)
+    if moved.shape != trial.x.shape or not np.can_cast(moved.dtype, float) or not np.isfinite(moved).all():
         raise ManifoldError(
-            "This compares steering of a yes or no, on vectors. Otherwise, see mj.figures.interventions."
+            f"The steering function gave {moved.dtype} of shape {moved.shape}. "
+            f"It must return finite numbers of shape {trial.x.shape}, as the rows that it is given."
         )
-    for name, whole in record.data.splits.items():
-        split = site.capped(whole, ROWS)
-        split = split.take(balanced_pairs(split.labels[:, site.column])[0])
-        rows[name] = np.asarray(model.hidden(split.vectors)), split.labels[:, site.column].astype(int)
-    seen, seen_y = rows["train"]
+    return moved
 
-    def outcome(edit: Edit, split: str) -> tuple[float, float, np.ndarray]:
-        h, y = rows[split]
-        moved = np.asarray(edit(h, 1 - y), np.float32)
-        before, after = (np.asarray(model.tail(layer)) > 0 for layer in (h, moved))
-        flips = other_flips(before != after, site.column)
-        return float(np.mean(after[:, site.column] != y)), float(flips.mean()), moved
 
-    def line(direction: np.ndarray) -> Edit:
-        step = direction / np.linalg.norm(direction) * np.sqrt(seen.var(axis=0).sum())
-        edits = (lambda h, wanted, length=length: h + np.outer(2 * wanted - 1, length * step) for length in LENGTHS)
-        return max(edits, key=lambda edit: np.subtract(*outcome(edit, "validation")[:2]))
+def effects(trial: Trial, moved: np.ndarray, seen: np.ndarray, basis: np.ndarray) -> dict[str, Any]:
+    """Distance is to the nearest training row, and drift is the move outside the code. Both are relative."""
+    before, (success, flips) = trial.x[trial.receivers], trial.edited(moved)
 
-    with threadpool_limits(1):
-        methods: dict[str, Edit] = {
-            "along the shape": jax.jit(partial(interventions.steer, site)),
-            "difference of means": line(seen[seen_y == 1].mean(axis=0) - seen[seen_y == 0].mean(axis=0)),
-            "linear probe": line(fitted(LINEAR, seen, seen_y).coef_[0]),
-        }
-        nearest, found = NearestNeighbors(n_neighbors=1).fit(seen), {}
-        usual = nearest.kneighbors(rows["test"][0])[0].mean()
-        for name, edit in methods.items():
-            success, flips, moved = outcome(edit, "test")
-            distance = float(nearest.kneighbors(moved)[0].mean() / usual)
-            found[name] = {"success": success, "side_effects": flips, "distance": distance}
-    return found
+    def outside(step: np.ndarray) -> float:
+        return float(np.linalg.norm(step - step @ basis @ basis.T, axis=1).mean())
+
+    distance = _nearest(moved, seen) / _nearest(before, seen)
+    drift = outside(moved - before) / outside(trial.x - before)
+    return {"success": success, "side_effects": flips, "distance": distance, "drift": drift}
+
+
+def _nearest(x: np.ndarray, seen: np.ndarray) -> float:
+    centre = seen.mean(axis=0)
+    x, seen = (x - centre).astype(np.float32), seen - centre
+    sizes = np.sum(seen**2, axis=1)
+    nearest = [np.argmin(sizes - 2 * rows @ seen.T, axis=1) for rows in np.array_split(x, 1 + len(x) // 1024)]
+    return max(float(np.linalg.norm(x - seen[np.concatenate(nearest)], axis=1).mean()), 1e-12)
+
+
+def score_steering(answer: Answer, steer: Steer) -> Scored:
+    trial, seen = answer.trial, answer.public.x
+    moved, ideal = (steered(trial, one) for one in (steer, answer.along_the_shape))
+    own, best = (effects(trial, one, seen, answer.basis) for one in (moved, ideal))
+    shown = {"before": trial.x[trial.receivers], "steered": moved, "steered along the shape": ideal}
+    panels = [Panel(title, answer.code(x), trial.wanted) for title, x in shown.items()]
+    return Scored(own | {"along_the_shape": best}, panels)

@@ -2,7 +2,9 @@
 
 import csv
 import logging
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import fields
 from json import dumps
 from pathlib import Path
@@ -123,12 +125,24 @@ def challenge_make(run: str, out: str, **choices: Any) -> None:
     print(f"Wrote {out}. Share {Path(out, 'public')}, and keep {Path(out, 'answer')}.")
 
 
-def challenge_score(folder: str, submission: str, json: bool = False) -> None:
-    found = mj.challenge.score(folder, submission)
+def challenge_suite(out: str, **choices: Any) -> None:
+    mj.build_suite(out, **choices)
+    print(f"Wrote {out}. To score a method: manifold-jax challenge score {quote(out)} method.py")
+
+
+def challenge_score(folder: str, submission: str, json: bool = False, figure: str | None = None) -> None:
+    from manifold_jax.challenge.scoring import SUITE
+    from manifold_jax.cli.scores import score_tables, suite_table
+
+    whole = Path(folder, SUITE).expanduser().exists()
+    with redirect_stdout(sys.stderr):  # a user's method may print
+        found = (mj.challenge.score_suite if whole else mj.challenge.score)(folder, submission, figure)
     if json:
         print(dumps(found, indent=1))
     else:
-        show([tables.score_table(found)])
+        show([suite_table(found)] if whole else score_tables(found))
+    if figure:
+        log.info("Wrote %s", figure)
 
 
 def _show_audit(found: Audit) -> None:

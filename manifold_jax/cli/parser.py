@@ -12,6 +12,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--stage": {"help": "default: the last"},
     "--seed": {"type": int, "metavar": "S", "help": "default: the first"},
     "--out": {"required": True, "metavar": "DIR2", "help": "a new or empty folder"},
+    "--track": {"choices": ["activations", "weights"], "help": "whether weights are public too (default: weights)"},
     "--json": {"action": "store_true", "help": "print every figure as JSON"},
     "--labels": {"type": lambda text: text.split(","), "metavar": "A,B,C", "help": "the labels to keep (default: all)"},
 }
@@ -65,14 +66,29 @@ def parser() -> argparse.ArgumentParser:
     inspect.add_argument("activations", metavar="ACTIVATIONS.npz", help="with x, labels and label_names")
     inspect.add_argument("--out", metavar="FILE", help="for the plots (default: inspect.html)")
 
-    challenge = _command(commands, "challenge", "Hide a planted subspace, and score attempts to find it.")
+    challenge = _command(commands, "challenge", "Hide a planted shape, and score attempts to find it.")
     actions = challenge.add_subparsers(required=True, metavar="ACTION")
-    make = _command(actions, "challenge_make", "Hide a feature behind a secret rotation.", "run", "--out", "--seed")
+    summary = "Write a run's activations for others, and the answer for you."
+    make = _command(actions, "challenge_make", summary, "run", "--out", "--seed", "--track")
     make.add_argument("--feature", help="default: the first")
     make.add_argument("--secret", help="any text; the same one gives the same challenge (default: random)")
-    score = _command(actions, "challenge_score", "Score a subspace against the truth.", "--json")
-    score.add_argument("folder", metavar="DIR", help="the challenge's folder")
-    score.add_argument("submission", metavar="SUBMISSION.npz", help="with basis, of shape [width, k]")
+    suite = _command(actions, "challenge_suite", "Build the fixed suite of challenges, from easy to hard.", "--track")
+    suite.add_argument("--out", required=True, metavar="DIR", help="a new folder, or a suite to add to")
+    suite.add_argument(
+        "--only",
+        type=lambda text: text.split(","),
+        metavar="A,B",
+        help="some of line, ring, sphere, helix, trefoil, bert and gpt2 (default: all)",
+    )
+    score = _command(actions, "challenge_score", "Score a method on a challenge, or on a suite.", "--json")
+    score.add_argument("folder", metavar="DIR", help="the challenge's or the suite's folder")
+    score.add_argument(
+        "submission",
+        metavar="SUBMISSION",
+        help="a .npz with basis or coordinates, an SAELens folder, or a .py file to run, which defines method(public); "
+        "for a suite, such a .py file, or a folder of submissions named after its challenges",
+    )
+    score.add_argument("--figure", metavar="FILE", help="draw the result in a .pdf, .svg or .png file")
     return root
 
 

@@ -56,6 +56,11 @@ class Dataset:
     def splits(self) -> dict[str, Split]:
         return {name: getattr(self, name) for name in SPLITS}
 
+    @property
+    def texts(self) -> list[str]:
+        """Those of all splits, in order."""
+        return [text for split in self.splits.values() for text in split.texts or ()]
+
     def split(self, name: str) -> Split:
         if name not in SPLITS:
             raise ManifoldError(f"There is no split {name!r}. Choose one of: {', '.join(SPLITS)}.")

@@ -31,6 +31,12 @@ def turn(x: Array, y: Array) -> Array:
     return jnp.arctan2(y, jnp.where(x**2 + y**2 < 1e-24, 1, x)) / (2 * jnp.pi) % 1
 
 
+def apart(position: Array, closed: bool) -> Array:
+    """The share of a curve's length between each two positions, by the shorter way round."""
+    gaps = jnp.abs(position[:, None] - position)
+    return jnp.minimum(gaps, 1 - gaps) if closed else gaps
+
+
 def lattice(size: int) -> Array:
     """Positions that cover the unit square evenly."""
     index = jnp.arange(size) + 0.5
@@ -152,6 +158,13 @@ class Geometry(abc.ABC):
     def path(self, position: Float[ArrayLike, "2"], steps: int) -> Float[Array, "steps dim"]:
         """Codes at one position, from the positives' radius to the negatives'."""
         return self.point(position, jnp.linspace(self.inner, self.outer, steps))
+
+    def distances(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, "n n"]:
+        """Between codes, by way of the shape: along the scaffold, and across it."""
+        (position, radius), steps = self.locate(z), jnp.linspace(0, 1, 257)[:, None] * jnp.array([1, 0])
+        length = jnp.linalg.norm(jnp.diff(self.point(steps, 0.0), axis=0), axis=1).sum()
+        across = radius / self.scale * jnp.exp(2j * jnp.pi * position[:, 1])
+        return jnp.hypot(length * apart(position[:, 0], self.periodic[0]), jnp.abs(across[:, None] - across))
 
     def coverage(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, ""]:
         """How evenly codes spread along the first coordinate, from 0 to 1."""

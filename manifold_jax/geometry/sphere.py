@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 from manifold_jax.geometry.base import Geometry, safe_sqrt, turn
 
@@ -21,6 +21,13 @@ class Sphere(Geometry):
     @property
     def periodic(self) -> tuple[bool, bool]:
         return True, False
+
+    def distances(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, "n n"]:
+        """By great circles, and from one radius to the other."""
+        radius = self.radius(z) / self.scale
+        products = radius[:, None] * radius
+        angles = jnp.arccos(jnp.clip(jnp.inner(z, z, precision="highest") / products, -1, 1))
+        return jnp.hypot(radius[:, None] - radius, jnp.sqrt(products) * angles)
 
     def _place(self, position: Float[Array, "2"], radius: Float[Array, ""]) -> Float[Array, "3"]:
         azimuth, height = 2 * jnp.pi * position[0], 2 * position[1] - 1

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 from jaxtyping import Array, ArrayLike, Float
 
-from manifold_jax.geometry.base import safe_sqrt
+from manifold_jax.geometry.base import apart, safe_sqrt
 
 ROOM = 0.5  # between a shape and a channel's zero, so that no ReLU cuts a code off
 
@@ -53,6 +53,10 @@ class Track:
         position = self._within((index + jnp.clip(onward, -0.5, 0.5)) / steps)
         return position, safe_sqrt(jnp.sum((z - self.point(position)) ** 2, axis=-1))
 
+    def distances(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, "n n"]:
+        """Between codes, along the curve."""
+        return self.length * apart(self.locate(z)[0], self.closed)
+
     def _within(self, position: Array) -> Array:
         return position % 1 if self.closed else jnp.clip(position, 0, 1)
 
@@ -77,6 +81,11 @@ class Simplex:
 
     def point(self, position: Float[ArrayLike, "*n corners"]) -> Float[Array, "*n dim"]:
         return jnp.dot(position, self.points, precision="highest")
+
+    def distances(self, z: Float[ArrayLike, "n dim"]) -> Float[Array, "n n"]:
+        """Between the codes' nearest points. A straight line never leaves a simplex."""
+        points = np.asarray(self.point(self.locate(z)[0]))
+        return jnp.asarray(scipy.spatial.distance.cdist(points, points))
 
     def locate(self, z: Float[ArrayLike, "*n dim"]) -> tuple[Float[Array, "*n corners"], Float[Array, "*n"]]:
         """The position of the nearest point, and the distance to it."""

@@ -92,9 +92,9 @@ def probe(
 
 
 def input_gradients(model: MLPClassifier, x: np.ndarray) -> np.ndarray:
-    """The gradient at each row of the logit of an MLP with one hidden layer."""
+    """The gradient at each row of each logit of an MLP with one hidden layer, one under another."""
     (first, second), bias = model.coefs_, model.intercepts_[0]
-    return (x @ first + bias > 0) * second.T @ first.T
+    return np.vstack([(x @ first + bias > 0) * weights @ first.T for weights in second.T])
 
 
 def principal(rows: np.ndarray, count: int) -> np.ndarray:

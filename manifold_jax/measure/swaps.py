@@ -50,7 +50,20 @@ def interchange(
     needed where some are not a yes or no.
     """
     receivers, every = partners(target.strata(labels), same), every or heads([""] * labels.shape[1], [target])
-    after, lines = np.asarray(tail(swapped(h[receivers], h, basis), receivers)), (0, midpoints(labels, before))
+    after = np.asarray(tail(swapped(h[receivers], h, basis), receivers))
+    return outcome(labels, before, after, receivers, target, every)
+
+
+def outcome(
+    labels: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    receivers: np.ndarray,
+    target: Head,
+    every: Sequence[Head],
+) -> Swap:
+    """Of any edit that should give each row's target to its receiver, from the receivers' outputs `after` it."""
+    lines = 0, midpoints(labels, before)
     crossed = np.any([(after > line) != (before[receivers] > line) for line in lines], axis=0)
     flipped = crossed[:, [head.column for head in every]]
     for index, head in enumerate(every):

@@ -1,6 +1,6 @@
 """A pretrained GPT-2 whose next word is a label, with a site at a prompt's last token."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,6 @@ import numpy as np
 from jaxtyping import Array
 
 from manifold_jax.data import Dataset
-from manifold_jax.encoder.compute import TEXTS_A_CHUNK
 from manifold_jax.encoder.layers import attend, attend_one, dense, einsum, norm
 from manifold_jax.encoder.packing import BATCH_TOKENS, Packed
 from manifold_jax.encoder.settings import Config
@@ -18,7 +17,6 @@ from manifold_jax.encoder.streams import Rows, Streams
 from manifold_jax.errors import ManifoldError
 from manifold_jax.networks.base import Tree
 from manifold_jax.networks.transformer import Transformer
-from manifold_jax.progress import progress
 
 PROMPTS = 256  # the most whose last tokens go on together
 
@@ -41,14 +39,8 @@ def traced(config: Config, blocks: list[Tree], x: Array, segments: Array) -> lis
 
 def _finished(config: Config, block: Tree, x: Array, heads: Array) -> dict[str, Array]:
     middle = x + dense(block["attention_out"], heads := heads.reshape(x.shape))
-    units, added = fed(config, block, middle)
-    return {"heads": heads, "middle": middle, "units": units, "output": middle + added}
-
-
-def fed(config: Config, block: Tree, x: Array) -> tuple[Array, Array]:
-    """The units of a block's MLP, and what they add to the stream."""
-    units = gelu(dense(block["up"], norm(block["output_norm"], x, config)))
-    return units, dense(block["down"], units)
+    units = gelu(dense(block["up"], norm(block["output_norm"], middle, config)))
+    return {"heads": heads, "middle": middle, "units": units, "output": middle + dense(block["down"], units)}
 
 
 @partial(jax.jit, static_argnums=0)
@@ -132,19 +124,15 @@ class GPT2(Transformer):
     def shapes(self) -> Tree:
         return {"blocks": jax.tree.map(np.shape, self.pretrained.weights["blocks"][self.lowest :])}
 
-    def frozen(self, texts: Sequence[str]) -> Streams:
+    def chunks(self, texts: Sequence[str]) -> Iterator[Streams]:
         if not all(texts):
             raise ManifoldError(f"Text {list(texts).index('')} is empty, so it has no last token. Give it a word.")
-        return super().frozen(texts)
+        return super().chunks(texts)
 
     def with_vectors(self, data: Dataset) -> Dataset:
         """Each prompt's vector is the mean direction of its tokens after the frozen blocks."""
-        texts, vectors = [text for split in data.splits.values() for text in split.texts or ()], []
-        with progress("frozen blocks", len(texts), "text") as advance:
-            for start in range(0, len(texts), TEXTS_A_CHUNK):
-                some = self.frozen(texts[start : start + TEXTS_A_CHUNK]).texts
-                vectors += [np.mean(text / np.linalg.norm(text, axis=1, keepdims=True), axis=0) for text in some]
-                advance(len(some))
+        each = (text for chunk in self.chunks(data.texts) for text in chunk.texts)
+        vectors = [np.mean(text / np.linalg.norm(text, axis=1, keepdims=True), axis=0) for text in each]
         parts = np.split(np.array(vectors), np.cumsum([len(split.labels) for split in data.splits.values()]))
         splits = {name: replace(split, x=x) for (name, split), x in zip(data.splits.items(), parts, strict=False)}
         return replace(data, **splits, encoder=self.pretrained.name)  # type: ignore[arg-type]

@@ -4,11 +4,13 @@ The lowest blocks are frozen, so their output stands where other networks have t
 """
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
@@ -81,12 +83,17 @@ class Transformer(Network):
 
     def frozen(self, texts: Sequence[str]) -> Streams:
         """The output of the frozen blocks."""
-        found: dict[str, np.ndarray] = {}
-        with progress("frozen blocks", len(set(texts)), "text") as advance:
-            for some in token_states(self.pretrained.source, texts, self.lowest, self.states):
-                found |= some
+        return Streams([text for chunk in self.chunks(texts) for text in chunk.texts])
+
+    def chunks(self, texts: Sequence[str]) -> Iterator[Streams]:
+        """`frozen`, a few texts at a time, so that there may be any number."""
+        with progress("reading", len(texts), "text") as advance:
+            for start in range(0, len(texts), TEXTS_A_CHUNK):
+                some, found = texts[start : start + TEXTS_A_CHUNK], dict[str, np.ndarray]()
+                for batch in token_states(self.pretrained.source, some, self.lowest, self.states):
+                    found |= batch
+                yield Streams([found[text] for text in some])
                 advance(len(some))
-        return Streams([found[text] for text in texts])
 
     @abc.abstractmethod
     def streams(self, params: Tree, texts: Sequence[str]) -> Streams:
@@ -102,11 +109,13 @@ class Transformer(Network):
 
     def outputs(self, seeds: Sequence[Tree], texts: Sequence[str]) -> np.ndarray:
         """`[seed, text, label]`, from each seed's params, for any number of texts."""
-        found = np.empty((len(seeds), len(texts), self.labels), np.float32)
-        for part in (slice(start, start + TEXTS_A_CHUNK) for start in range(0, len(texts), TEXTS_A_CHUNK)):
-            frozen = self.frozen(texts[part])
-            found[:, part] = [self._whole(params, frozen) for params in seeds]
-        return found
+        found = [[self._whole(params, frozen) for params in seeds] for frozen in self.chunks(texts)]
+        return np.concatenate([np.empty((len(seeds), 0, self.labels), np.float32), *found], axis=1)
+
+    def hidden(self, params: Tree, texts: Sequence[str]) -> np.ndarray:
+        """`[text, width]`: the site's layer, for any number of texts."""
+        below = partial(jax.jit(self._below), params)
+        return np.concatenate([frozen.reduced(below) for frozen in self.chunks(texts)])
 
     def below(self, params: Tree, x: Array) -> Array:
         return self._below(params, _rows(x))

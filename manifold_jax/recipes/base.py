@@ -1,10 +1,11 @@
 """What the training loop needs of a recipe."""
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -122,3 +123,15 @@ class Recipe(abc.ABC):
 
 def clipped_adam(b2: float = 0.999) -> optax.GradientTransformation:
     return optax.flatten(optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=b2)))
+
+
+def minimised(
+    loss: Callable[[Any, PRNGKeyArray], Array], start: Any, optimiser: optax.GradientTransformation, steps: int
+) -> Any:
+    """A short descent, to be compiled whole. The loss gets a new key in each step."""
+
+    def step(state: tuple, key: PRNGKeyArray) -> tuple[tuple, None]:
+        updates, moments = optimiser.update(jax.grad(loss)(state[0], key), state[1])
+        return (optax.apply_updates(state[0], updates), moments), None
+
+    return jax.lax.scan(step, (start, optimiser.init(start)), jax.random.split(jax.random.key(0), steps))[0][0]

@@ -15,6 +15,7 @@ from manifold_jax.losses.answer import anchors, misplaced, missaid
 from manifold_jax.networks import Tree, gpt2
 from manifold_jax.networks.implant import Implant
 from manifold_jax.networks.survey import Survey
+from manifold_jax.recipes.base import minimised
 
 STEPS, ROWS = 80, 48
 CODE_RATE, WORD_RATE = 1e-3, 4e-3
@@ -50,12 +51,7 @@ def polished(implant: Implant, weights: Tree, found: Survey, labels: Array, dono
                 h = site.with_code(h, codes if site == sites[0] else anchors(site, given))
         return total + missaid(gpt2.logits(config, found.head, h), wanted)
 
-    def step(state: tuple, key: PRNGKeyArray) -> tuple[tuple, None]:
-        updates, moments = optimiser.update(jax.grad(loss)(state[0], key), state[1])
-        return (optax.apply_updates(state[0], updates), moments), None
-
     optimiser = optax.adam(optax.warmup_cosine_decay_schedule(0, 1, STEPS // 10, STEPS), b1=0.7)
-    start = [0 * bank["down"] for bank in weights["banks"]]
-    changes = jax.lax.scan(step, (start, optimiser.init(start)), jax.random.split(jax.random.key(0), STEPS))[0][0]
+    changes = minimised(loss, [0 * bank["down"] for bank in weights["banks"]], optimiser, STEPS)
     banks = [own | {"down": own["down"] + scaled(changes, bank)} for bank, own in enumerate(weights["banks"])]
     return weights | {"banks": banks}

@@ -1,8 +1,8 @@
 """Tables of text, and those of a run's metrics."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,13 +85,6 @@ def prediction_table(settings: Settings, texts: Sequence[str], expected: np.ndar
     seeds = f", median and range of {len(settings.seeds)} seeds" if settings.seeds[1:] else ""
     what = "Probability" if all(head.kind.discrete for head in settings.heads) else "Probability or value"
     return Table(f"{what} of each label{seeds}", ["label", *texts], rows)
-
-
-def score_table(found: Mapping[str, Any]) -> Table:
-    rows = [
-        [name.replace("_", " "), ", ".join(map(number, np.ravel(value).astype(float)))] for name, value in found.items()
-    ]
-    return Table("The submission against the truth; angles are in degrees", ["measure", "value"], rows)
 
 
 def markdown(table: Table) -> str:

@@ -3,14 +3,13 @@
 import json
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, SupportsIndex
 
 import jax
 import jax.export
 import numpy as np
-import safetensors.numpy
 
 from manifold_jax import geometry
 from manifold_jax.codes import Site
@@ -24,7 +23,7 @@ from manifold_jax.networks import GPT2, MLP, Transformer, Tree
 from manifold_jax.networks.mlp import ordered
 from manifold_jax.precision import single_precision
 from manifold_jax.store.manifest import kind_json
-from manifold_jax.store.pretrained import stock_state, write_description
+from manifold_jax.store.pretrained import save_tensors, write_card, write_stock
 from manifold_jax.store.record import Record, Source
 
 log = logging.getLogger(__name__)
@@ -56,8 +55,8 @@ def export_run(
                 for feature in truth["features"]:
                     feature |= {"column": None, "outputs": None}
                 truth["features"][0]["outputs"] = network.words.tolist()
-            save_tensors(new / "model.safetensors", stock_state(model, network))
-            write_description(new, model, network, truth)
+            write_stock(new, model, network)
+            write_card(new, model, network, truth)
         else:
             h, module = _write_dense(new, model, record.data)
             arrays = [one | places(site, h) for site, one in zip(model.sites, arrays, strict=True)]
@@ -76,8 +75,7 @@ def _write_dense(out: Path, model: Model, data: Dataset) -> tuple[np.ndarray, st
             module = str(2 * len(model.params) - 5)  # the ReLU before the tail
     np.savez(out / "activations.npz", **rows, logits=np.asarray(model.tail(rows["x"])))
     if data.train.texts:
-        texts = [text for split in data.splits.values() for text in split.texts or ()]
-        (out / "texts.json").write_text(json.dumps(texts))
+        (out / "texts.json").write_text(json.dumps(data.texts))
     (out / "model.jaxexport").write_bytes(_serialised(model))
     return rows["x"], module
 
@@ -102,13 +100,17 @@ def _chosen(record: Record, stage: str | None, seed: SupportsIndex | None) -> tu
     return model, verdicts[model.seed]
 
 
-def activations(model: Model, data: Dataset) -> dict[str, Any]:
-    """The layer for every row, in the order train, validation, test."""
-    splits = data.splits
+def activations(model: Model, data: Dataset, site: Site | None = None) -> dict[str, Any]:
+    """The layer for every row, in the order train, validation, test. A transformer has one for each site."""
+    splits, network = data.splits, model.network.at(site) if site else model.network
+    if isinstance(network, Transformer):
+        x = network.hidden(model.params, data.texts)
+    else:
+        x = np.concatenate([np.asarray(model.hidden(split.vectors)) for split in splits.values()])
     return {
-        "x": np.concatenate([np.asarray(model.hidden(split.vectors)) for split in splits.values()]),
+        "x": x,
         "labels": np.concatenate([split.labels for split in splits.values()]),
-        "label_names": np.array(model.label_names),
+        "label_names": np.array(model.settings.label_names),
         "split": np.repeat(list(splits), [len(split.labels) for split in splits.values()]),
     }
 
@@ -117,11 +119,6 @@ def sequential(layers: Sequence[Tree]) -> dict[str, np.ndarray]:
     """The state of `torch.nn.Sequential(Linear, ReLU, ..., Linear)`."""
     names = {"kernel": "weight", "bias": "bias"}
     return {f"{2 * i}.{names[part]}": np.asarray(a).T for i, layer in enumerate(layers) for part, a in layer.items()}
-
-
-def save_tensors(path: Path, state: Mapping[str, np.ndarray]) -> None:
-    tensors = {name: np.ascontiguousarray(a, np.float32) for name, a in state.items()}
-    path.write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
 
 
 def described(site: Site) -> dict[str, Any]:

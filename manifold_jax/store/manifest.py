@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from manifold_jax import geometry
-from manifold_jax.codes import Site
-from manifold_jax.codes.kinds import KINDS
+from manifold_jax.codes import Head, Site
+from manifold_jax.codes.kinds import KINDS, Kind
 from manifold_jax.encoder.settings import Config
 from manifold_jax.models import Settings
 from manifold_jax.networks import Pretrained
@@ -25,8 +25,12 @@ def to_json(settings: Settings) -> dict[str, Any]:
     return own | {"sites": sites, "stages": [dataclasses.asdict(stage) for stage in settings.stages]}
 
 
-def kind_json(site: Site) -> dict[str, Any]:
-    return {"name": type(site.kind).__name__.lower(), **dataclasses.asdict(site.kind)}
+def kind_json(head: Head) -> dict[str, Any]:
+    return {"name": type(head.kind).__name__.lower(), **dataclasses.asdict(head.kind)}
+
+
+def kind_from_json(saved: dict[str, Any]) -> Kind:
+    return _build(KINDS[saved["name"]], {name: value for name, value in saved.items() if name != "name"})
 
 
 def from_json(saved: dict[str, Any], version: int, network: Path = Path()) -> Settings:
@@ -39,8 +43,7 @@ def from_json(saved: dict[str, Any], version: int, network: Path = Path()) -> Se
 
 
 def _site(saved: dict[str, Any]) -> Site:
-    kind = _build(KINDS[saved["kind"]["name"]], {name: v for name, v in saved["kind"].items() if name != "name"})
-    return _build(Site, saved, geometry=geometry.from_json(saved["geometry"]), kind=kind)
+    return _build(Site, saved, geometry=geometry.from_json(saved["geometry"]), kind=kind_from_json(saved["kind"]))
 
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 import json
 import shutil
 from collections.abc import Mapping
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import jax
 import jinja2
 import numpy as np
+import safetensors.numpy
 
 from manifold_jax.codes import Classes
 from manifold_jax.encoder.loading import GPT2_LAYER, KINDS, LAYER, stock_tensors
@@ -15,7 +18,7 @@ from manifold_jax.encoder.settings import WEIGHTS
 from manifold_jax.encoder.source import TOKENIZER
 from manifold_jax.folders import written
 from manifold_jax.models import Model
-from manifold_jax.networks import Pretrained, Transformer, prose
+from manifold_jax.networks import Pretrained, Transformer, Tree, prose
 
 NETWORK = "network"
 VOCABULARY = (*TOKENIZER, "vocab.txt")
@@ -29,9 +32,26 @@ def save_network(folder: Path, pretrained: Pretrained) -> None:
                 shutil.copyfileobj(source, file)
 
 
-def stock_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
-    """That of `GPT2LMHeadModel`, whose head is tied to its embeddings, or of `BertForSequenceClassification`."""
-    return (_gpt2_state if model.settings.causal else _bert_state)(model, network)
+def save_tensors(path: Path, state: Mapping[str, np.ndarray]) -> None:
+    tensors = {name: np.ascontiguousarray(a, np.float32) for name, a in state.items()}
+    path.write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
+
+
+def write_stock(out: Path, model: Model, network: Transformer) -> None:
+    """A `GPT2LMHeadModel`, whose head is tied to its embeddings, or a `BertForSequenceClassification`."""
+    save_tensors(out / WEIGHTS, (_gpt2_state if model.settings.causal else _bert_state)(model, network))
+    _write_options(out, model, network)
+
+
+def stock_params(network: Transformer) -> Tree:
+    """The params of a network whose `pretrained` folder is from `write_stock`."""
+    weights, config = network.pretrained.weights, network.pretrained.config
+    if config.causal:
+        return {"blocks": weights["blocks"][network.lowest :]}
+    given = stock_tensors(network.pretrained.folder / WEIGHTS)
+    heads = {"pooler": "pooler.dense", "classifier": "classifier"}
+    blocks = [jax.tree.map(itemgetter(layer), weights["layers"]) for layer in range(network.lowest, config.layers)]
+    return {"blocks": blocks} | {ours: (given[f"{it}.weight"].T, given[f"{it}.bias"]) for ours, it in heads.items()}
 
 
 def _gpt2_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
@@ -60,8 +80,8 @@ def _bert_state(model: Model, network: Transformer) -> dict[str, np.ndarray]:
     return {name: tensor for name, tensor in state.items() if name.endswith((".weight", ".bias"))}
 
 
-def write_description(out: Path, model: Model, network: Transformer, truth: Mapping[str, Any]) -> None:
-    """The config, the tokenizer and the model card."""
+def _write_options(out: Path, model: Model, network: Transformer) -> None:
+    """The config and the tokenizer."""
     source, causal = network.pretrained, model.settings.causal
     config = json.loads((source.folder / "config.json").read_bytes())
     config = {
@@ -79,10 +99,11 @@ def write_description(out: Path, model: Model, network: Transformer, truth: Mapp
         options["pad_token"] = prose.END
     path.write_text(json.dumps(options | {"model_max_length": source.config.limit}, indent=1))
 
+
+def write_card(out: Path, model: Model, network: Transformer, truth: Mapping[str, Any]) -> None:
+    hub, causal = not Path(network.pretrained.name).is_absolute(), model.settings.causal
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__), keep_trailing_newline=True)
-    card = pages.get_template("card.md").render(
-        truth=truth, labels=model.label_names, causal=causal, hub=not Path(source.name).is_absolute()
-    )
+    card = pages.get_template("card.md").render(truth=truth, labels=model.label_names, causal=causal, hub=hub)
     (out / "README.md").write_text(card, encoding="utf-8")
 
 
