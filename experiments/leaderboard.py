@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--only", type=lambda text: text.split(","), default=list(OWN), metavar=",".join(OWN))
     parser.add_argument("--data", help="for the sphere, trefoil and torus (default: the built-in corpus)")
     parser.add_argument("--feature", default="country", help="their label")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--csv", type=Path, metavar="FILE", help="write each seed's figures here")
     given, start = parser.parse_args(), time.perf_counter()
     if unknown := set(given.only) - set(OWN):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from manifold_jax.errors import ManifoldError
 
-MOST = 262_144  # latents
+MOST, MOST_ACTIVE = 262_144, 16_384  # latents; and those in a row that are not zero, on average
 CHUNK = 2**24  # the most latents, over all rows, that are computed at once
 
 
@@ -25,7 +25,15 @@ class Dictionary:
         return np.array_split(x, min(len(x), 1 + len(x) * len(self.directions) // CHUNK))
 
     def latents(self, x: np.ndarray) -> sparse.csc_array:
-        found = sparse.vstack([sparse.csr_array(self.encode(rows)) for rows in self._chunks(x)], "csc")
+        parts = []
+        for rows in self._chunks(x):
+            parts.append(sparse.csr_array(self.encode(rows), dtype=np.float32))
+            if (active := parts[-1].nnz // len(rows)) > MOST_ACTIVE:
+                raise ManifoldError(
+                    f"The autoencoder has {active:,} active latents in a row, and the limit is {MOST_ACTIVE:,}. "
+                    "Train it with a stronger sparsity penalty."
+                )
+        found = sparse.vstack(parts, "csc")
         if not np.isfinite(found.data).all():
             raise ManifoldError("The autoencoder gives latents that are not finite. Check its weights for NaN.")
         return found

@@ -75,14 +75,16 @@ def _greedy(
     """The latents in the order that most raises R², and R² after each. `writes` is what each adds to the code."""
     left, count = code - code.mean(axis=0, dtype=float), len(code)
     total, means = np.sum(left**2), latents.sum(axis=0, dtype=float) / count
-    costs = (latents.power(2, float).sum(axis=0) - count * means**2) * np.sum(writes**2, axis=1)
-    order, fitted, across = list[int](), [], latents.T.astype(float)
+    costs = (latents.power(2).sum(axis=0, dtype=float) - count * means**2) * np.sum(writes**2, axis=1)
+    order, fitted, pulls = list[int](), [], (latents.T @ left.astype(latents.dtype)).astype(float)
     while len(order) < min(most, len(writes)):
-        gains = 2 * np.sum(across @ left * writes, axis=1) - costs
+        gains = 2 * np.sum(pulls * writes, axis=1) - costs
         gains[order] = -np.inf
         if gains[best := int(gains.argmax())] < LEAST_GAIN * total and order:
             break
-        left -= (latents[:, [best]].toarray() - means[best]) * writes[best]
+        own = latents[:, [best]].toarray() - means[best]
+        left -= own * writes[best]
+        pulls -= (latents.T @ own[:, 0].astype(latents.dtype))[:, None] * writes[best]
         order.append(best)
         fitted.append(1 - np.sum(left**2) / total)
     return np.array(order), np.array(fitted)

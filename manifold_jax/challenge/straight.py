@@ -7,9 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from manifold_jax.challenge.public import ROWS
-from manifold_jax.challenge.steering import Steer, effects, steered
+from manifold_jax.challenge.steering import effects, steered
 from manifold_jax.challenge.trial import Trial
-from manifold_jax.codes import Head, interventions
+from manifold_jax.codes import interventions
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.layers import Layer
 from manifold_jax.measure.probes import LINEAR, fitted
@@ -30,26 +30,22 @@ def compare_steering(folder: Source, seed: int | None = None, feature: str | Non
         trials.append(Trial(layer.h, rows.labels, site, model.settings.heads, layer.tail))
     seen, validation, test = trials
 
-    def line(directions: np.ndarray) -> Steer:
+    def line(directions: np.ndarray) -> np.ndarray:
         steps = directions - directions.mean(axis=0)
-        steps *= np.sqrt(seen.x.var(axis=0).sum()) / np.linalg.norm(steps, axis=1).mean()
-        lines = (partial(_moved, site, length * steps) for length in LENGTHS)
-        return max(lines, key=lambda one: validation.merit(steered(validation, one)))
+        steps *= np.sqrt(seen.x.var(axis=0).sum()) / np.linalg.norm(steps, axis=1).mean() / 2
+        length = max(LENGTHS, key=lambda length: validation.merit(_moved(validation, length * steps)))
+        return _moved(test, length * steps)
 
     with threadpool_limits(1):
         slopes = fitted(LINEAR, seen.x, seen.strata).coef_
-    methods: dict[str, Steer] = {
-        "along the shape": partial(interventions.steer, site),
-        "difference of means": line(
-            np.array([seen.x[seen.strata == one].mean(axis=0) for one in np.unique(seen.strata)])
-        ),
+    moved = {
+        "along the shape": steered(test, partial(interventions.steer, site)),
+        "difference of means": line(np.array([seen.x[seen.strata == i].mean(axis=0) for i in np.unique(seen.strata)])),
         "linear probe": line(slopes if len(slopes) > 1 else np.vstack([-slopes, slopes])),
     }
-    basis = site.directions(seen.x.shape[1])
-    return {name: effects(test, steered(test, steer), seen.x, basis) for name, steer in methods.items()}
+    return {name: effects(test, x, seen.x, site.directions(x.shape[1])) for name, x in moved.items()}
 
 
-def _moved(head: Head, steps: np.ndarray, x: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """By the step of each wanted value's class or bin."""
-    kind = head.kind
-    return x + steps[kind.strata(np.asarray(kind.columns_at(kind.position(kind.number(wanted)))))]
+def _moved(trial: Trial, steps: np.ndarray) -> np.ndarray:
+    """Each receiver loses the step of its own class or bin, and gains its donor's."""
+    return trial.swapped(steps[trial.strata])
