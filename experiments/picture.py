@@ -1,5 +1,6 @@
-"""Draw the README's picture: learned codes of the built-in corpus's test sentences. Needs Chromium."""
+"""Draw the README's picture from the two runs that its commands make. Needs Chromium."""
 
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -10,24 +11,28 @@ from experiments.browser import browsing
 from manifold_jax.report import Section, write_page
 from manifold_jax.report.figures.style import styled
 
-PLANT = {"country": "sphere", "food": "helix:turns=3", "person": "torus"}
+TITLES = ["MiniLM: is a country named?", "distilgpt2: the next word"]
 
 
 def main() -> None:
-    titles = [f"{label}={shape}" for label, shape in PLANT.items()]
-    figure = make_subplots(1, 3, specs=[[{"type": "scene"}] * 3], subplot_titles=titles, horizontal_spacing=0)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs=2, metavar="RUN", help="the BERT's folder, then the GPT-2's")
+    figure = make_subplots(1, 2, specs=[[{"type": "scene"}, {}]], subplot_titles=TITLES, horizontal_spacing=0.12)
+    for column, run in enumerate(parser.parse_args().runs, 1):
+        for trace in mj.figures.codes(run).data:
+            name = (trace.name or "").split(": ")[-1]
+            figure.add_trace(trace.update(name=name, legend=f"legend{column + 1}"), 1, column)
+    hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
+    figure.update_scenes(aspectmode="data", camera={"eye": {"x": 0.9, "y": 0.9, "z": 0.7}}, **hidden)
+    figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")
+    keys = {
+        f"legend{i}": {"x": x, "y": 0.5, "yanchor": "middle", "itemsizing": "constant"}
+        for i, x in ((2, 0.4), (3, 0.96))
+    }
+    styled(figure, 340).update_layout(margin={"l": 0, "r": 0, "t": 30, "b": 0}, **keys)
     with tempfile.TemporaryDirectory() as scratch:
-        mj.train(mj.load_data(), PLANT, run := Path(scratch, "run"))
-        print(*(result["summary"] for result in mj.load_audit(run)["results"]), sep="\n")
-        for column, label in enumerate(PLANT, 1):
-            for trace in mj.figures.codes(run, label).data[:2]:
-                trace.update(name=trace.name.split()[-1], showlegend=column == 1, marker_size=1.7)
-                figure.add_trace(trace, 1, column)
-        hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
-        figure.update_scenes(aspectmode="data", camera={"eye": {"x": 1.05, "y": 1.05, "z": 0.8}}, **hidden)
-        figure.update_layout(scene2_camera_eye={"x": 1.5, "y": 1.5, "z": 0.7}, scene3_camera_eye_z=1.7)
-        styled(figure, 420).update_layout(margin={"l": 0, "r": 0, "t": 55, "b": 0})
-        with browsing(write_page(Path(scratch, "page.html"), "", [Section("", "", [figure])])) as (page, _):
+        path = write_page(Path(scratch, "page.html"), "", [Section("", "", [figure])])
+        with browsing(path) as (page, _):
             page.wait_for_timeout(1000)
             page.locator(".plot").screenshot(path=Path(__file__).parents[1] / "docs" / "codes.png")
 

@@ -136,9 +136,9 @@ def test_one_class_written_outside_the_code_fails_though_the_mean_hides_it(folde
     sample = HeldOut(model.settings, mj.load_splits(folder)).sample(model.site("day"))
     rng = np.random.default_rng(0)
     leaky = [np.column_stack([rng.normal(size=(len(y), 3)), y == 3]) for y in (sample.train_y, sample.y)]
-    nulls = sample.nulls({"complement": leaky})
+    nulls = sample.prober.nulls({"complement": leaky})
     for rest, verdict in (leaky, "fail"), ([one[:, :3] for one in leaky], "pass"):
-        found = hiding(sample, rest[1], sample.leaks({"complement": rest}), nulls)
+        found = hiding(sample, rest[1], sample.prober.leaks({"complement": rest}), nulls)
         assert judge("worst_probe", found["worst_probe"], 99)["verdict"] == verdict
 
 

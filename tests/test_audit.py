@@ -1,12 +1,14 @@
 import json
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import manifold_jax as mj
 from manifold_jax.cli import main
+from manifold_jax.measure import probing
 from manifold_jax.measure.intervals import Bootstrap, estimate
 from tests.toy import built_data, built_run
 
@@ -119,3 +121,10 @@ def test_the_command_exits_by_its_verdict(ladder_folder, capsys):
     assert main(["audit", str(ladder_folder), "--stage", "bottleneck"]) == 1
     assert "FAILED for 2 of 2 seeds" in capsys.readouterr().out
     assert main(["audit", str(ladder_folder), "--stage", "base"]) == 2
+
+
+def test_probes_in_other_processes_give_the_same_audit(ladder_folder, monkeypatch):
+    monkeypatch.setattr(probing, "WORTH", 1)
+    monkeypatch.setattr(joblib, "cpu_count", lambda **_: 2)
+    first, second = mj.audit_run(ladder_folder)["results"]
+    assert [first, second] == mj.load_audit(ladder_folder)["results"] and first["probes"] != second["probes"]

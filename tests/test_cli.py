@@ -12,6 +12,7 @@ import manifold_jax as mj
 from manifold_jax.cli import main
 from manifold_jax.encoder import DEFAULT_ENCODER
 from manifold_jax.encoder.source import find_source
+from manifold_jax.measure.verdict import tally
 
 
 def test_help_imports_no_jax():
@@ -40,7 +41,8 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
     pd.DataFrame(rows)[:700].to_excel(texts / "rows.xlsx")
     run, options = str(texts / "run"), ["--encoder", str(encoder), "--steps", "600"]
     assert main(["train", "--data", f"{texts}/rows.xlsx", "--plant", "Country=sphere", "--out", run, *options]) == 0
-    assert mj.load_audit(run)["summary"] in capsys.readouterr().out
+    shown = capsys.readouterr().out.splitlines()
+    assert len(shown) <= 20 and max(map(len, shown)) <= 80 and tally(mj.load_audit(run)["results"]) in " ".join(shown)
 
     sentences = ["Nadia bought some superb dumplings in Peru.", "Nadia bought some superb lamps in the valley."]
     assert main(["predict", run, *sentences]) == 0
@@ -60,6 +62,7 @@ def test_a_spreadsheet_gives_an_audited_model_that_remembers_its_encoder(texts, 
         (["--plant", "county=sphere"], "country, food"),
         (["--plant", "country=cube"], "sphere, helix"),
         (["--plant", "country=sphere", "--seeds", "0"], "seeds"),
+        (["--plant", "country=sphere", "--seeds", "1024", "--width", "4096"], "GB of memory"),
     ],
 )
 def test_bad_arguments_are_refused_before_any_file_is_written(texts, capsys, arguments, message):

@@ -4,10 +4,10 @@ import csv
 import re
 import shlex
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import manifold_jax as mj
 from manifold_jax.cli import main
@@ -26,7 +26,6 @@ def examples(page):
 
 
 def test_the_examples_run(tmp_path, monkeypatch):
-    pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     corpus = mj.load_data()
     with open("reviews.csv", "w", newline="") as file:
@@ -43,13 +42,18 @@ def test_the_examples_run(tmp_path, monkeypatch):
             brief = "runs/along" in code or "runs/two" in code  # nothing needs these to pass their audits
             monkeypatch.setitem(STAGES, "sealed", replace(STAGES["sealed"], steps=100 if brief else 1500))
             monkeypatch.setattr(mj, "load_data", (lambda *a, **k: first_rows(load(*a, **k), 400)) if brief else load)
-            if language == "python":
+            if language == "python" and ("import torch" not in code or find_spec("torch")):
                 exec(compile(code, page.name, "exec"), names)
             for line in code.splitlines() if language == "sh" else []:
                 program, *arguments = shlex.split(line, comments=True)
                 assert program == "manifold-jax" and main(arguments) == 0, line
     assert mj.load_audit("runs/reviews")["verdict"] == "pass"
     assert mj.challenge.score("challenge", "mine.npz")["f1"] > 0.9
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(?:mj\.)?(\w+)`", (ROOT / "docs" / "reference.md").read_text()))
+    assert {*mj.__all__, *mj.challenge.__all__} <= listed
 
 
 def test_every_page_is_listed_and_every_link_leads_somewhere():

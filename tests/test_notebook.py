@@ -14,7 +14,7 @@ CODE = ["".join(cell["source"]) for cell in CELLS if cell["cell_type"] == "code"
 def test_every_cell_runs_in_one_process(texts, monkeypatch):
     monkeypatch.chdir(texts)
     names = {}
-    for cell in CODE:
+    for cell in CODE[:-2]:  # the transformer's tests run the last two
         for name, value in {"DATA": ".", "SEEDS": 2, "STEPS": 1200, "SAVE_TO": "my drive/run"}.items():
             cell = re.sub(f"^{name} = .*(?=  # @param)", f"{name} = {value!r}", cell, flags=re.M)
         with mock.patch("subprocess.run", side_effect=AssertionError):

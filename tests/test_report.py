@@ -6,10 +6,16 @@ import pytest
 import manifold_jax as mj
 from experiments.browser import CHROMIUM, browsing
 from manifold_jax.cli import main
+from manifold_jax.report.card import card
+from manifold_jax.store import Record
 
 MARKUP, LABEL = "</script><b>bold</b> & $x$ %{x}", "<img src=x onerror=alert(1)>"
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
 DRAWN = "[...document.querySelectorAll('.plot')].map((p) => p.querySelectorAll('.trace, .gl-container canvas').length)"
+COVERED = """[...document.querySelectorAll('.plot:has(.legend)')].some((plot) => {
+  const [a, b] = ['.legend', '.modebar'].map((part) => plot.querySelector(part).getBoundingClientRect());
+  return a.right > b.left && a.top < b.bottom;
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +43,7 @@ def test_a_ladders_report_draws_offline_and_its_selectors_work(ladder_folder, da
             page.select_option("#seed", str(seed))
             expected = mj.load(ladder_folder, stage).code(data.test.x, "a")[seed, data.test.labels[:, 0] == 1]
             np.testing.assert_allclose(shown_codes(page), expected, atol=1e-4)
-        assert not faults
+        assert not page.evaluate(COVERED) and not faults
         page.evaluate("console.error('a control')")
         assert faults == ["a control"]
 
@@ -66,6 +72,21 @@ def test_a_shape_is_previewed(tmp_path, capsys):
     assert main(["shape", "helix:turns=3", "--out", str(tmp_path / "a.html")]) == 0
     with browsing(tmp_path / "a.html") as (page, faults):
         assert page.evaluate(DRAWN) == [1] and "3-turn helix" in page.inner_text("h1") and not faults
+
+
+def test_the_card_gives_each_claim_its_worst_seeds_figure(ladder_folder):
+    audit, shown = mj.load_audit(ladder_folder), " ".join(card(Record.of(ladder_folder)))
+    follows = min(result["use"]["interchange"]["value"] for result in audit["results"])
+    assert "a: on a sphere, in channels 0 to 2" in shown and f"{follows:.1%}" in shown
+    assert "used   pass" in shown and "hidden pass" in shown and "Try:" not in shown
+
+
+@pytest.mark.parametrize("most", [20, 15])
+def test_a_failed_runs_card_says_why_and_still_fits(marked_up, most):
+    lines = card(Record.of(marked_up), most)
+    assert len(lines) <= most and max(map(len, lines)) <= 80
+    assert all(words in " ".join(lines) for words in ("FAIL   Fails to show that", "FAILED for 2 of 2", "Try: "))
+    assert ("1 more feature" in " ".join(lines)) == (most == 15)
 
 
 def test_a_page_replaces_an_earlier_page_and_nothing_else(tmp_path):

@@ -17,7 +17,6 @@ import tokenizers
 import manifold_jax as mj
 from manifold_jax import interventions, workflow
 from manifold_jax.cli import main
-from manifold_jax.encoder import DEFAULT_ENCODER
 from manifold_jax.encoder.loading import LAYER
 from manifold_jax.measure import HeldOut, audit_models
 from manifold_jax.store import Snapshot
@@ -26,6 +25,7 @@ from manifold_jax.training.fit import _params, _start, prepare, train_epoch
 from tests.test_challenge import check_both_ends
 from tests.test_devices import rounded_products
 from tests.test_docs import ROOT, examples
+from tests.test_notebook import CODE
 from tests.toy import first_rows
 
 pytestmark = pytest.mark.usefixtures("scratch_cache")
@@ -87,10 +87,14 @@ def planned(network, table, plant=PLANT, **options):
 
 
 def stock(folder, out):
+    mj.export_run(folder, out)
+    return opened(out)
+
+
+def opened(out):
     pytest.importorskip("torch")
     import transformers
 
-    mj.export_run(folder, out)
     model, loading = transformers.AutoModelForSequenceClassification.from_pretrained(out, output_loading_info=True)
     assert not any(loading.values())
     return model.requires_grad_(False), transformers.AutoTokenizer.from_pretrained(out)
@@ -244,11 +248,13 @@ def test_what_cannot_be_planted_is_refused_before_any_work(tiny, table, data, tm
     assert not (tmp_path / "out").exists()
 
 
-def test_a_short_run_on_minilm_and_the_documented_swap(tmp_path, monkeypatch):
+def test_the_notebooks_run_on_minilm_and_the_documented_swap(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data, out = first_rows(mj.load_data(labels=["country", "food"]), 400), tmp_path / "planted-bert"
-    planted = mj.plant(DEFAULT_ENCODER, {"country": "sphere"}, data, steps=300)
-    (model, tokenizer), texts = stock(planted, out), list(data.test.texts[:100])
+    names = {"mj": mj, "data": data, "FEATURE": "country", "SHAPE": "sphere"}
+    exec("\n".join(CODE[-2:]).replace("2000", "300"), names)
+    planted = names["planted"]
+    (model, tokenizer), texts = opened(out), list(data.test.texts[:100])
     assert json.loads((out / "truth.json").read_text())["features"][0]["module"] == "bert.encoder.layer.3"
     logits = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits.numpy()
     np.testing.assert_allclose(planted.tail(planted.hidden(x := mj.embed_for(planted, texts)), x), logits, atol=1e-4)

@@ -86,7 +86,8 @@ class Answer:
         with reading(self.folder / "truth.json", WHOLE):
             settings = manifest.from_json(self.truth["settings"], self.truth["run_format"], folder.absolute())
         assert settings.pretrained
-        planted = replace(settings.pretrained, revision=str(folder.absolute()))  # so no cache takes it for the original
+        with reading(path := folder / "model.safetensors", REMEDY):  # no cache may take it for another model
+            planted = replace(settings.pretrained, revision=f"{path.absolute()} {path.stat().st_mtime_ns}")
         settings, stage = replace(settings, pretrained=planted), settings.stages[-1]
         network = settings.network(stage)
         assert isinstance(network, Transformer)

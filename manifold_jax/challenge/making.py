@@ -53,7 +53,7 @@ def make(
     _check_passed(record, model.seed, site.label)
     rows = activations(model, record.data, site)
     known, truth = places(site, rows["x"]), described(site) | {"seed": model.seed}
-    heads = [site] if model.settings.causal else model.settings.heads
+    heads = model.settings.heads_beside(site)
     about: dict[str, Any] = {"format": FORMAT, "track": track, "hook": "layer"}
     about["labels"] = [{"label": one.label, "column": one.column, "kind": manifest.kind_json(one)} for one in heads]
 

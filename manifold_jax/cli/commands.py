@@ -20,9 +20,10 @@ from manifold_jax.data import Request
 from manifold_jax.errors import ManifoldError
 from manifold_jax.folders import output_path
 from manifold_jax.geometry import Geometry, Track, overlap
-from manifold_jax.measure import FAIL, PASS, UNSURE, Audit
+from manifold_jax.measure import FAIL, PASS, UNSURE
 from manifold_jax.report import Section, figures, tables, write_page
 from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
+from manifold_jax.report.card import COLUMNS, card, wrapped
 from manifold_jax.store import load_settings, saved_audit
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,8 @@ def audit(run: str, stage: str | None = None, json: bool = False) -> int:
     if json:
         print(dumps(found, indent=1))
     else:
-        _show_audit(found)
+        show([*audit_tables(found), verdicts(found)])
+        print(found["summary"])
     return {PASS: 0, FAIL: 1, UNSURE: 3}[found["verdict"]]
 
 
@@ -145,11 +147,6 @@ def challenge_score(folder: str, submission: str, json: bool = False, figure: st
         log.info("Wrote %s", figure)
 
 
-def _show_audit(found: Audit) -> None:
-    show([*audit_tables(found), verdicts(found)])
-    print(found["summary"])
-
-
 def _experiment(
     plant: dict[str, str],
     stages: Sequence[recipes.Stage],
@@ -165,7 +162,17 @@ def _experiment(
     folder = folder or workflow.default_folder(settings)
     record = workflow.run_stages(settings, dataset, folder)
     if jax.process_index() == 0:
-        show(tables.metric_tables(settings, record.metrics))
-        if record.run().features:
-            _show_audit(record.audit())
-        print(f"Saved in {folder}. Open {folder / 'report.html'} to see it.")
+        if stages[1:]:
+            show(tables.metric_tables(settings, record.metrics))
+        after = _next_steps(folder, bool(record.run().sites) and record.audit()["verdict"] != PASS)
+        print(*card(record, 20 - len(after)), *after, sep="\n")
+
+
+def _next_steps(folder: Path, doubtful: bool) -> list[str]:
+    """With DIR for a folder whose name would not fit."""
+    for name in quote(str(folder)), "DIR":
+        command = f"audit {name}" if doubtful else f"export {name} --out exported"
+        lines = [f"Pictures: {Path(name, 'report.html')}", f"Next:     manifold-jax {command}"]
+        if len(lines[1]) <= COLUMNS:
+            break
+    return (wrapped(str(folder), 3, "DIR is    ") if name == "DIR" else []) + lines

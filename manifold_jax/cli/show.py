@@ -1,5 +1,6 @@
 """Tables on a terminal."""
 
+import re
 from collections.abc import Iterable
 
 import rich.table
@@ -16,8 +17,11 @@ def show(tables: Iterable[Table]) -> None:
     for title, header, rows, prose in tables:
         tall = any("\n" in cell for row in rows for cell in row)
         table = rich.table.Table(box=box.SIMPLE_HEAD, leading=tall, pad_edge=False)
+        if not prose:  # an interval becomes one word, so no line breaks within it
+            rows = [[re.sub(r"(\(-?[\d.]+) to (-?[\d.]+\))", r"\1..\2", cell) for cell in row] for row in rows]
         for index, name in enumerate(header):
-            table.add_column(name, justify="right" if index and not prose else "left", overflow="fold")
+            least = max((len(word) for row in rows for word in row[index].split() if ".." in word), default=None)
+            table.add_column(name, justify="right" if index and not prose else "left", overflow="fold", min_width=least)
         for row in rows:
             table.add_row(*row)
         with console.capture() as text:  # rich itself would exit with 1 on a closed pipe

@@ -1,6 +1,7 @@
 """Read a model's weights and tokenizer into memory."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,14 @@ import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
+import tokenizers
 
 from manifold_jax.encoder.files import Files
 from manifold_jax.encoder.layers import Weights
 from manifold_jax.encoder.settings import WEIGHTS
 from manifold_jax.encoder.source import Source
 from manifold_jax.errors import ManifoldError
+from manifold_jax.folders import cache_folder, written
 
 # Our name for each affine map of a layer, and the checkpoint's maps that it joins side by side.
 LAYER = {
@@ -92,7 +95,21 @@ def _stock_name(name: str) -> str:
 
 
 def load_tokenizer(source: Source) -> Any:
-    """A `tokenizers.Tokenizer` that truncates at the model's limit and does not pad."""
+    """A `tokenizers.Tokenizer` that truncates at the model's limit and does not pad.
+
+    It is kept in the cache, since importing transformers takes longer than all else that `predict` does.
+    """
+    path = cache_folder() / f"tokenizer-{source.tokenizer_key}.json"
+    with suppress(Exception):  # tokenizers raises a bare Exception for a file that is missing or damaged
+        return tokenizers.Tokenizer.from_file(str(path))
+    backend = _built_tokenizer(source)
+    if not backend.encode_special_tokens:  # which is not saved
+        with suppress(OSError), written(path) as file:
+            file.write(backend.to_str().encode())
+    return backend
+
+
+def _built_tokenizer(source: Source) -> Any:
     logging.getLogger("transformers").addFilter(_not_about_missing_pytorch)
     import transformers
 

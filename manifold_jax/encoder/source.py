@@ -40,6 +40,12 @@ class Source:
         described = json.dumps([FORMAT, self.revision, asdict(self.settings)], sort_keys=True)
         return KEYS.get((FORMAT, self.revision), hashlib.sha256(described.encode()).hexdigest()[:24])
 
+    @property
+    def tokenizer_key(self) -> str:
+        """Equal keys give equal tokens."""
+        files = _digest(Files(self.folder, str(self.folder)), {*TOKENIZER, "vocab.txt", "config.json"})
+        return hashlib.sha256(f"{FORMAT} {files} {self.settings}".encode()).hexdigest()[:24]
+
 
 def find_source(encoder: str | Path, read: Callable[[Files], Config] = read_settings) -> Source:
     """The network is used only for a hub model that has not been downloaded yet."""

@@ -1,5 +1,8 @@
 """Audit every seed and feature of a run."""
 
+from collections import deque
+from collections.abc import Iterator
+
 import jax
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,10 +16,11 @@ from manifold_jax.measure.effects import shape_metrics
 from manifold_jax.measure.hiding import hiding
 from manifold_jax.measure.intervals import estimate
 from manifold_jax.measure.layers import Layer
-from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, IDLE, PASS, UNSURE, USED, Audit, SeedAudit, digest, worst
+from manifold_jax.measure.probing import Leaks, workers
+from manifold_jax.measure.results import CLAIMS, FAIL, HIDDEN, IDLE, PASS, UNSURE, USED, Audit, SeedAudit, worst
 from manifold_jax.measure.reverse import reverse_leak
 from manifold_jax.measure.rules import FEWEST_ROWS, RULES, VERSION, Evidence, judge
-from manifold_jax.measure.sample import HeldOut, Leaks, Sample, class_counts, live_channels, outside
+from manifold_jax.measure.sample import HeldOut, Sample, class_counts, live_channels, outside
 from manifold_jax.measure.verdict import claims, run_summary, seed_summary
 from manifold_jax.models import Run, Settings
 from manifold_jax.precision import single_precision
@@ -37,15 +41,12 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
             if (sample := held_out.sample(site)) is None:
                 results += [_unmeasured(seed, site, held_out.counts(site)) for seed in run.seeds]
                 continue
-            nulls: Leaks = {}
-            for model in run.models():
-                layers = sample.layers(model)
-                nulls = nulls or sample.nulls(sample.readable(layers))
-                results.append(_examine(sample, *layers, nulls=nulls, given=ordinary.get(model.seed, {})))
+            for seen, unseen, leaks, nulls in _probed(run, sample):
+                results.append(_examine(sample, seen, unseen, leaks, nulls, ordinary.get(seen.model.seed, {})))
                 bar.update()
     return {
         "rules": VERSION,
-        "weights": digest(run.params),
+        "weights": run.digest,
         "stage": run.stage,
         "split": held_out.split,
         "set_aside": held_out.unseen[1],
@@ -53,6 +54,20 @@ def audit_models(run: Run, held_out: HeldOut) -> Audit:
         "summary": run_summary(results, held_out.split, held_out.unseen[1], _caveat(run.settings, results)),
         "results": results,
     }
+
+
+def _probed(run: Run, sample: Sample) -> Iterator[tuple[Layer, Layer, Leaks, Leaks]]:
+    """Each seed's layers, what probes find in them, and the first seed's nulls. Later seeds are probed meanwhile."""
+    submit, ahead = workers(0 if run.settings.pretrained else len(run.seeds))  # a transformer's layers are large
+    waiting, nulls = deque[tuple](), None
+    for model in run.models():
+        readable = sample.readable(layers := sample.layers(model))
+        nulls = nulls or submit(sample.prober.nulls, readable)
+        waiting.append((*layers, submit(sample.prober.leaks, readable)))
+        while len(waiting) > ahead * (model.seed != run.seeds[-1]):
+            seen, unseen, leaks = waiting.popleft()
+            _ = sample.plain_aucs, sample.floors  # while the workers start
+            yield seen, unseen, leaks.result(), nulls.result()
 
 
 def _judged(settings: Settings) -> tuple[str, ...]:
@@ -92,9 +107,11 @@ def _unmeasured(seed: int, site: Site, rows: dict[str, list[int]]) -> SeedAudit:
     }
 
 
-def _examine(sample: Sample, seen: Layer, unseen: Layer, *, nulls: Leaks, given: dict[str, Evidence]) -> SeedAudit:
+def _examine(
+    sample: Sample, seen: Layer, unseen: Layer, leaks: Leaks, nulls: Leaks, given: dict[str, Evidence]
+) -> SeedAudit:
     model, site, y, code, before = unseen.model, sample.site, sample.y, unseen.code, unseen.outputs
-    aucs, leaks = sample.aucs(model, unseen), sample.leaks(sample.readable([seen, unseen]))
+    aucs = sample.aucs(model, unseen)
     (edits, flips), rest = use.swaps(sample, unseen), outside(model.sites, unseen.h)
     evidence: dict[str, Evidence | str] = {
         **hiding(sample, rest, leaks, nulls),

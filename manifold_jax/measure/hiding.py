@@ -4,8 +4,9 @@ import numpy as np
 
 from manifold_jax.measure.intervals import constant, largest
 from manifold_jax.measure.probes import LINEAR, WHITENED
+from manifold_jax.measure.probing import Leaks
 from manifold_jax.measure.rules import LEARNT, RULES, SPELLED_OUT, Evidence
-from manifold_jax.measure.sample import Leaks, Sample, live_channels
+from manifold_jax.measure.sample import Sample, live_channels
 
 LEAST_GAP = 0.02  # the bar stays this far under what a full copy of the label would score
 ALIKE = 0.02  # a probe within this of its reference finds "no more"

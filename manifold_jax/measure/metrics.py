@@ -48,8 +48,7 @@ def _on_all_rows(model: Model, site: Site, held_out: HeldOut) -> Iterator[tuple[
     rows = held_out.rows
     if model.settings.pretrained:
         rows = site.capped(rows, affordable(model.settings, rows, len(rows.labels)))
-    layer, labels, heads = Layer(model, site, rows, held_out.answers), rows.labels, model.settings.heads
-    heads = [site] if held_out.answers else heads
+    layer, labels, heads = Layer(model, site, rows, held_out.answers), rows.labels, model.settings.heads_beside(site)
     h, logits, y = layer.h, layer.outputs, site.strata(labels)
     aucs = {
         head: roc_auc_score(head.answers(labels), head.kind.scores(logits[:, head.columns]))
@@ -83,7 +82,7 @@ def _on_unseen_rows(model: Model, sample: Sample | None) -> Iterator[tuple[str, 
     site, layers = sample.site, sample.layers(model)
 
     def linear(seen: np.ndarray, unseen: np.ndarray) -> float:
-        return max(aucs[0, 0] for aucs in sample.probe([LINEAR], seen, unseen).values())
+        return max(aucs[0, 0] for aucs in sample.prober.probe([LINEAR], seen, unseen).values())
 
     yield "linear_probe", linear(*(one.h for one in layers))
     if model.sites:

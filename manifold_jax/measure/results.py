@@ -1,11 +1,7 @@
 """What the measures return. An audit is plain dicts and lists, the same in Python as in `audit.json`."""
 
-import hashlib
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypedDict
-
-import jax
-import numpy as np
+from typing import NamedTuple, TypedDict
 
 IDLE, PASS, UNSURE, FAIL = VERDICTS = "not applicable", "pass", "too few rows", "fail"  # no seed gets the first
 USED, HIDDEN = CLAIMS = "used", "hidden"
@@ -13,13 +9,6 @@ USED, HIDDEN = CLAIMS = "used", "hidden"
 
 def worst(verdicts: Iterable[str]) -> str:
     return max(verdicts, key=VERDICTS.index)
-
-
-def digest(params: Any) -> str:
-    found = hashlib.sha256()
-    for leaf in jax.tree.leaves(params):
-        found.update(np.ascontiguousarray(leaf).data)
-    return found.hexdigest()
 
 
 class Measurement(NamedTuple):

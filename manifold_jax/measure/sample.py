@@ -1,12 +1,13 @@
 """The rows that a feature is measured on, and all that its seeds are compared with."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import jax
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from manifold_jax import recipes
 from manifold_jax.codes import Head, Site, complement_basis, with_columns
@@ -15,20 +16,20 @@ from manifold_jax.data import SPLITS, Dataset, Split
 from manifold_jax.errors import ManifoldError
 from manifold_jax.measure.intervals import Bootstrap, largest
 from manifold_jax.measure.layers import Layer, affordable
-from manifold_jax.measure.probes import LINEAR, PROBED_ROWS, PROBES, WHITENED, probe
+from manifold_jax.measure.probes import LINEAR, PROBED_ROWS, PROBES
+from manifold_jax.measure.probing import Leaks, Prober
 from manifold_jax.measure.results import SetAside
 from manifold_jax.measure.rules import PLAIN
 from manifold_jax.measure.swaps import midpoints
 from manifold_jax.measure.unseen import unseen_rows
 from manifold_jax.models import Model, Settings
 from manifold_jax.networks import GPT2, prose
+from manifold_jax.precision import single_precision
 from manifold_jax.training import TrainingData, fit
 
 SCORED_ROWS = 10_000  # the most of each class for the task's AUC
 STREAMED_ROWS = 500  # the most training rows of each class that pass through a transformer for its probes
 MEASURABLE = 2  # rows of each class, without which no probe can be fitted and scored
-
-Leaks = dict[tuple[str, str, str], np.ndarray]  # by what a probe reads, its model and the rows that it is fitted on
 
 
 class HeldOut:
@@ -82,6 +83,12 @@ class HeldOut:
             self._samples[site] = Sample(site, train, probed, scored, self)
         return self._samples.get(site)
 
+    def prepare(self) -> None:
+        """Make all that needs no planted model. Another thread may do so while one trains."""
+        with single_precision(), threadpool_limits(1):
+            for sample in filter(None, map(self.sample, self.settings.sites)):
+                _ = sample.plain_aucs, sample.plain_logits, sample.floors
+
     @cached_property
     def plain(self) -> Model:
         """A fresh built-in network with nothing planted. It keeps its best weights on validation rows."""
@@ -133,7 +140,7 @@ class Sample:
 
     @property
     def heads(self) -> list[Head]:
-        return [self.site] if self.source.answers else self.source.settings.heads
+        return self.source.settings.heads_beside(self.site)
 
     @property
     def own(self) -> int:
@@ -143,6 +150,11 @@ class Sample:
     @cached_property
     def bootstrap(self) -> Bootstrap:
         return Bootstrap(self.y)
+
+    @cached_property
+    def prober(self) -> Prober:
+        site = self.site
+        return Prober(self.train_y, self.y, site.kind.questions, site.radial, bool(self.source.settings.pretrained))
 
     @cached_property
     def _scoring(self) -> Bootstrap:
@@ -187,7 +199,7 @@ class Sample:
         """How well the other true labels predict this one. No useful complement can tell less."""
         seen, unseen = (np.delete(split.labels, self.site.columns, axis=1) for split in (self.train, self.held_out))
         names = [LINEAR] if self.source.answers else list(PROBES)
-        return {("labels", *key): aucs for key, aucs in self.probe(names, seen, unseen).items()}
+        return {("labels", *key): aucs for key, aucs in self.prober.probe(names, seen, unseen).items()}
 
     @property
     def floor(self) -> np.ndarray:
@@ -197,44 +209,12 @@ class Sample:
         """A model's layer on the training rows and on the held-out ones."""
         return [Layer(model, self.site, split, self.source.answers) for split in (self.train, self.held_out)]
 
-    def probe(self, names: Sequence[str], seen: np.ndarray, unseen: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-        """Draws of each probe's AUC for the label and then, if it has over two strata, for each against the rest."""
-        own = self.site.kind.questions
-        single = np.eye(len(own), len(own) * (len(own) > 2), dtype=bool)
-        both, places = np.unique(np.hstack([own, single]), axis=1, return_inverse=True)
-        found = {}
-        for key, aucs in probe(names, seen, self.train_y, unseen, self.bootstrap, both).items():
-            asked, each = np.split(aucs[places], [own.shape[1]])
-            found[key] = aucs = np.vstack([asked.mean(axis=0), each])
-            if key[1] == "train":  # one that is reliably wrong has read the label too
-                found[key] = np.where(aucs[:, :1] < 0.5, 1 - aucs, aucs)
-        return found
-
     def readable(self, layers: Sequence[Layer]) -> dict[str, list[np.ndarray]]:
         """What probes read of a layer on the training and on the held-out rows."""
         found = {"complement": [outside([self.site], one.h) for one in layers], "layer": [one.h for one in layers]}
         if self.source.settings.pretrained:
             found["other tokens"] = [one.beside for one in layers]
         return found
-
-    def leaks(self, readable: Mapping[str, Sequence[np.ndarray]]) -> Leaks:
-        """Every probe's AUC. In a transformer, where nothing is claimed of them, only the linear one is run."""
-        names = {"complement": [*PROBES, WHITENED], "layer": [LINEAR, WHITENED] * self.site.radial}
-        if self.source.settings.pretrained:
-            names = {"complement": [LINEAR], "layer": [LINEAR] * self.site.radial, "other tokens": [LINEAR]}
-        return {
-            (reads, *key): auc
-            for reads, rows in readable.items()
-            for key, auc in self.probe(names[reads], *rows).items()
-        }
-
-    def nulls(self, readable: Mapping[str, Sequence[np.ndarray]]) -> Leaks:
-        """`leaks`, with the rows shuffled against their labels."""
-        rng = np.random.default_rng(0)
-        orders = [rng.permutation(len(y)) for y in (self.train_y, self.y)]
-        return self.leaks(
-            {reads: [one[order] for one, order in zip(rows, orders, strict=True)] for reads, rows in readable.items()}
-        )
 
     def surface_coverage(self, z: jax.Array | np.ndarray) -> np.ndarray:
         return np.asarray(_surface_coverage(self.site, z, self.y, self.bootstrap.weights), float)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from manifold_jax.measure.results import CLAIMS, FAIL, PASS, UNSURE, Check, SeedAudit, SetAside, worst
+from manifold_jax.measure.results import CLAIMS, FAIL, PASS, UNSURE, VERDICTS, Check, SeedAudit, SetAside, worst
+from manifold_jax.measure.rules import RULES
 
 
 def by_claim(checks: Iterable[Check]) -> list[Check]:
@@ -31,16 +32,24 @@ def seed_verdicts(results: Sequence[SeedAudit]) -> dict[int, str]:
     return {seed: worst(result["verdict"] for result in results if result["seed"] == seed) for seed in seeds}
 
 
-def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, caveat: str) -> str:
+def badness(check: Check) -> tuple[int, float]:
+    """For ranking one check's results over seeds."""
+    excess = check["figure"]["value"] - (check["bar"] or 0) if check["figure"] else 0.0
+    return VERDICTS.index(check["verdict"]), RULES[check["name"]].sign * excess
+
+
+def tally(results: Sequence[SeedAudit]) -> str:
     counts = Counter(seed_verdicts(results).values())
-    tally = f"of {counts.total()} seed{'s' * (counts.total() > 1)}"
+    seeds = f"of {counts.total()} seed{'s' * (counts.total() > 1)}"
     if counts[FAIL]:
-        summary = f"The audit FAILED for {counts[FAIL]} {tally}. Do not use a failed seed as ground truth."
-    elif counts[UNSURE]:
-        summary = f"The audit has TOO FEW ROWS to tell for {counts[UNSURE]} {tally}. That is not a pass."
-    else:
-        summary = f"The audit PASSED for {counts[PASS]} {tally}."
-    summary += caveat
+        return f"The audit FAILED for {counts[FAIL]} {seeds}. Do not use a failed seed as ground truth."
+    if counts[UNSURE]:
+        return f"The audit has TOO FEW ROWS to tell for {counts[UNSURE]} {seeds}. That is not a pass."
+    return f"The audit PASSED for {counts[PASS]} {seeds}."
+
+
+def run_summary(results: Sequence[SeedAudit], split: str, aside: SetAside, caveat: str) -> str:
+    summary = tally(results) + caveat
     causes = {
         "that also occur in the rows that training used": aside["seen"],
         "near copies of such rows": aside["near_copies"],

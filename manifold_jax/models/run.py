@@ -1,12 +1,14 @@
 """One trained model, and one for each seed."""
 
 import dataclasses
+import hashlib
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, SupportsIndex
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jaxtyping import Array, ArrayLike, Float
 
@@ -29,6 +31,14 @@ class Trained(struct.PyTreeNode):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(stage={self.stage!r}, seeds={self.settings.seeds}, features={self.features})"
+
+    @property
+    def digest(self) -> str:
+        """Of the weights."""
+        found = hashlib.sha256()
+        for leaf in jax.tree.leaves(self.params):
+            found.update(np.ascontiguousarray(leaf).data)
+        return found.hexdigest()
 
     @property
     def network(self) -> Network:

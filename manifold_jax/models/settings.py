@@ -32,6 +32,10 @@ class Settings:
         """Every label that has outputs, planted or not."""
         return [self.sites[0]] if self.causal else heads(self.label_names, self.sites)
 
+    def heads_beside(self, site: Site) -> list[Head]:
+        """The labels that are measured with a site's. A language model's fact is measured alone, by its answer."""
+        return [site] if self.causal else self.heads
+
     @property
     def causal(self) -> bool:
         """Whether the network is a language model. Its one output is then the first site's label."""

@@ -21,7 +21,6 @@ PASSAGE = 64  # tokens
 PASSAGES, FEWEST = 256, 128  # that a run keeps; and that a user's file must fill
 GROUP = 16  # passages in a batch
 HELD_OUT = 64  # of those, or half, for the audit alone
-TOGETHER = 256  # passages that are written at once
 LARGEST_FILE, READ = 200_000_000, 400  # bytes; and characters from each place that is sampled
 END = "<|endoftext|>"
 
@@ -67,13 +66,12 @@ def self_written(pretrained: Pretrained) -> np.ndarray:
     config, size, rng = pretrained.config, _size(pretrained.config), np.random.default_rng(0)
     tokens = np.full((PASSAGES, size + 1), pretrained.tokenizer.token_to_id(END) or 0, np.int32)
     with progress("writing ordinary text", PASSAGES * size, "token") as advance:
-        for some in np.split(tokens, PASSAGES // TOGETHER):
-            contexts = [jnp.zeros((TOGETHER, size, config.width), np.float32) for _ in range(config.layers)]
-            for place, draws in enumerate(rng.random((size, TOGETHER), np.float32)):
-                chances, contexts = _next(config, pretrained.weights, contexts, some[:, place], place)
-                below = np.cumsum(np.asarray(chances), axis=1)
-                some[:, place + 1] = np.sum(below < draws[:, None] * below[:, -1:], axis=1)
-                advance(TOGETHER)
+        contexts = [jnp.zeros((PASSAGES, size, config.width), np.float32) for _ in range(config.layers)]
+        for place, draws in enumerate(rng.random((size, PASSAGES), np.float32)):
+            chances, contexts = _next(config, pretrained.weights, contexts, tokens[:, place], place)
+            below = np.cumsum(np.asarray(chances), axis=1)
+            tokens[:, place + 1] = np.sum(below < draws[:, None] * below[:, -1:], axis=1)
+            advance(PASSAGES)
     passages = np.where(np.arange(PASSAGES)[:, None] % 2, tokens[:, 1:], tokens[:, :-1])
     with written(path) as file:
         file.write(safetensors.numpy.save({"passages": passages}))

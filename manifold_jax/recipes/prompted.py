@@ -74,7 +74,7 @@ class Prompted(Recipe):
     def constants(self, rows: Rows, scaling: Scaling, importance: np.ndarray) -> Constants:
         passages, ordinary = rows.prose
         found = survey(self.implant, Streams(np.split(rows.tokens.states, rows.tokens.starts[1:])), passages)
-        unplanted = np.delete(rows.labels, np.concatenate([np.r_[site.columns] for site in self.sites]), axis=1)
+        unplanted = rows.labels[:, sealed.unplanted(self.sites, rows.labels.shape[1])]
         group = np.unique(unplanted, axis=0, return_inverse=True)[1]
         order = np.argsort(group, kind="stable").astype(np.int32)
         peers = np.array([np.searchsorted(group[order], group, side) for side in ("left", "right")], np.int32)

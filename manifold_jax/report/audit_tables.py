@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from manifold_jax.measure.results import UNSURE, VERDICTS, Audit, Check, Estimate, Inspection, Probe, SeedAudit
-from manifold_jax.measure.rules import RULES
-from manifold_jax.measure.verdict import by_claim, remedies
+from manifold_jax.measure.results import UNSURE, Audit, Estimate, Inspection, Probe, SeedAudit
+from manifold_jax.measure.verdict import badness, by_claim, remedies
 from manifold_jax.report.tables import Table, number, spread
 
 EDITS = {
@@ -60,7 +59,7 @@ def verdicts(audit: Audit) -> Table:
     rows = [[feature, "both", UNSURE, summary] for feature, summary in unmeasured.items()]
     for feature, results in by_feature(audit).items():
         for same in zip(*(by_claim(result["checks"]) for result in results), strict=True):
-            shown = max(same, key=_badness)
+            shown = max(same, key=badness)
             seeds = [str(r["seed"]) for r, one in zip(results, same, strict=True) if one["verdict"] == shown["verdict"]]
             some = f"\nseed{'s' * (len(seeds) > 1)} {', '.join(seeds)}" * (len(seeds) < len(results))
             rows.append([feature, shown["claim"], shown["verdict"] + some, shown["finding"]])
@@ -69,11 +68,6 @@ def verdicts(audit: Audit) -> Table:
     many = len({result["seed"] for result in audit["results"]}) > 1
     title = f"Verdict on stage {audit['stage']}{', with each finding at its worst seed' * many}"
     return Table(title, ["feature", "claim", "verdict", "finding"], rows, prose=True)
-
-
-def _badness(check: Check) -> tuple[int, float]:
-    excess = check["figure"]["value"] - (check["bar"] or 0) if check["figure"] else 0.0
-    return VERDICTS.index(check["verdict"]), RULES[check["name"]].sign * excess
 
 
 def audit_tables(audit: Audit) -> Iterator[Table]:

@@ -17,6 +17,7 @@ from manifold_jax.measure.layers import Layer
 from manifold_jax.precision import single_precision
 from manifold_jax.report import figures
 from manifold_jax.report.audit_tables import audit_tables, by_feature, verdicts
+from manifold_jax.report.card import card
 from manifold_jax.report.figures.space import ROWS, drawn, groups, projected
 from manifold_jax.report.tables import Table, metric_tables
 from manifold_jax.store.record import Record, Source
@@ -81,7 +82,7 @@ def write_report(folder: Source) -> Path:
 
     planted = ", ".join(f"{site.label} on a {site.geometry.name}" for site in record.run().sites)
     more = {"audit": record.audit(), "verdicts": verdicts(record.audit()), "views": _views(record)} if features else {}
-    page = _rendered(REPORT, title=planted or "A plain network", sections=sections, settings=settings, **more)
+    page = _rendered(REPORT, title=planted or "A plain network", sections=sections, card=card(record), **more)
     save_results(record.folder, audit=record.audit() if features else None, report=page)
     return record.folder / REPORT
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from shlex import quote
 
 from manifold_jax.folders import written
-from manifold_jax.measure.results import Audit, Measurement, SeedAudit, digest
+from manifold_jax.measure.results import Audit, Measurement, SeedAudit
 from manifold_jax.measure.rules import VERSION
 from manifold_jax.models import Run
 from manifold_jax.store.checkpoint import load
@@ -70,7 +70,7 @@ def saved_audit(folder: str | os.PathLike, run: Run) -> Audit | None:
         results = [one for one in audit["results"] if one.keys() == SeedAudit.__required_keys__]
         judged = [(one["feature"], one["seed"]) for one in results]
         whole = audit.keys() == Audit.__required_keys__ and judged == [(f, s) for f in run.features for s in run.seeds]
-        if whole and (audit["rules"], audit["split"], audit["weights"]) == (VERSION, "test", digest(run.params)):
+        if whole and (audit["rules"], audit["split"], audit["weights"]) == (VERSION, "test", run.digest):
             return audit
     return None
 

@@ -1,16 +1,20 @@
 """Whole experiments: from data to a planted model in memory, or to a scored run in a folder."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
+import jax
 
 from manifold_jax import recipes
 from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.folders import output_path
 from manifold_jax.geometry import Shape
+from manifold_jax.measure import PASS
 from manifold_jax.models import Model, Run
 from manifold_jax.precision import single_precision
 from manifold_jax.recipes import Stage
@@ -19,6 +23,8 @@ from manifold_jax.workflow.plan import Options, plan
 from manifold_jax.workflow.stages import default_folder, run_stages
 
 __all__ = ["Options", "default_folder", "ladder", "plan", "plant", "run_stages", "train"]
+
+log = logging.getLogger(__name__)
 
 Shapes = Mapping[str, str | os.PathLike | Shape]
 
@@ -46,14 +52,20 @@ def train(
     data: Dataset, plant: Shapes, out: str | os.PathLike, recipe: str | Stage = recipes.DEFAULT, **options: Any
 ) -> Run:
     """Train one recipe from scratch, and save and score it in `out`. `options` are the fields of `Options`."""
-    folder = output_path(out)
-    return run_stages(*plan(data, plant, [_stage(recipe)], Options.of(options)), folder).run()
+    return _saved(data, plant, output_path(out), [_stage(recipe)], options)
 
 
 def ladder(data: Dataset, plant: Shapes, out: str | os.PathLike, **options: Any) -> Run:
     """Train, save and score every stage of the ladder in `out`, and return the last."""
-    folder = output_path(out)
-    return run_stages(*plan(data, plant, recipes.LADDER, Options.of(options)), folder).run()
+    return _saved(data, plant, output_path(out), recipes.LADDER, options)
+
+
+def _saved(data: Dataset, plant: Shapes, folder: Path, stages: Sequence[Stage], options: Mapping[str, Any]) -> Run:
+    record = run_stages(*plan(data, plant, stages, Options.of(options)), folder)
+    if record.run().sites and jax.process_index() == 0:
+        audit = record.audit()
+        log.log(logging.INFO if audit["verdict"] == PASS else logging.WARNING, "%s", audit["summary"])
+    return record.run()
 
 
 def _stage(recipe: str | Stage) -> Stage:

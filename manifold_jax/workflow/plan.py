@@ -14,15 +14,17 @@ from manifold_jax.codes import Site
 from manifold_jax.data import Dataset
 from manifold_jax.encoder import DEFAULT_ENCODER, embed_dataset, encoder_name
 from manifold_jax.encoder.compute import keep
+from manifold_jax.encoder.source import find_source
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import Curve
 from manifold_jax.models import Settings
-from manifold_jax.networks import GPT2, Modules
+from manifold_jax.networks import GPT2, MLP, Bert, Modules, Stack
 from manifold_jax.recipes import RECIPES, Stage, content, grafted
 from manifold_jax.transport import ITERATIONS
 from manifold_jax.workflow import pretrained as transformers
 from manifold_jax.workflow import prompts
 from manifold_jax.workflow.labels import check_classes, hideable
+from manifold_jax.workflow.memory import check_memory
 from manifold_jax.workflow.sites import placed, planted, rotated
 
 NO_PROSE = "Ordinary text is for a language model. Name a GPT-2 with --network, or leave out --prose."
@@ -110,14 +112,21 @@ def plan(
             "Give your network as two Flax modules, (below, above), and leave out `recipe` and `width`. "
             "For the article's terms, call mj.losses in a loop of your own."
         )
-    data = embed_dataset(data, options.encoder or DEFAULT_ENCODER)
+    encoder, units = options.encoder or DEFAULT_ENCODER, None
+    if network is None:
+        inputs = find_source(encoder).settings.width if data.train.x is None else data.train.x.shape[1]
+        shape, units = (
+            (inputs, width, len(data.label_names)),
+            max(width, 64) + 64 * len(sites) if "sealed" in kinds else None,
+        )
+        check_memory(Stack(*shape, sites=tuple(sites), units=units) if units else MLP(*shape), options.seeds)
+    data = embed_dataset(data, encoder)
     inputs, labels = data.train.vectors.shape[1], len(data.label_names)
     if modules := network and Modules.of(network[0], network[1], inputs, labels):
         if isinstance(plant, Mapping) and modules.width >= sum(site.dim for site in sites):
             sites = rotated(sites, modules.width, options.seed)
         modules = dataclasses.replace(modules, sites=tuple(sites))
         width = _checked(sites, data, modules.width)
-    units = max(width, 64) + 64 * len(sites) if "sealed" in kinds and not modules else None
     sizes = {"width": width, "units": units, "batch_size": batch_size}
     return _settings(data, sites, stages, options, **sizes, modules=modules), data
 
@@ -141,6 +150,7 @@ def _in_transformer(
     given = [site.basis is not None for site in sites]
     sites = sites if all(given) else rotated(sites, width, options.seed)
     _checked(sites, data, width)
+    check_memory((GPT2 if pretrained.config.causal else Bert)(pretrained, 1, tuple(sites)), options.seeds)
     if pretrained.config.causal:
         network = GPT2(pretrained, sites[0].kind.outputs, tuple(sites))
         data = network.with_vectors(dataclasses.replace(data, prose=prompts.ordinary(pretrained, options.prose)))

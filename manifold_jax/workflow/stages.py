@@ -6,17 +6,18 @@ import logging
 import re
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 
 import jax
+from threadpoolctl import threadpool_limits
 
 from manifold_jax import store
 from manifold_jax.data import Dataset
 from manifold_jax.errors import ManifoldError
 from manifold_jax.geometry import KINDS
-from manifold_jax.measure import PASS
 from manifold_jax.models import Run, Settings
 from manifold_jax.precision import single_precision
 from manifold_jax.report import write_report
@@ -49,16 +50,30 @@ def run_stages(settings: Settings, data: Dataset, folder: Path) -> store.Record:
             store.save_splits(folder, data)
             if settings.pretrained:
                 store.save_network(folder, settings.pretrained)
-        record.runs = {run.stage: run for run in _stages(settings, data, folder, writer)}
+        with _meanwhile(record):
+            record.runs = {run.stage: run for run in _stages(settings, data, folder, writer)}
         if writer:
             if record.run().sites:
-                audit = record.audit()
-                store.save_results(folder, audit=audit)
-                log.log(logging.INFO if audit["verdict"] == PASS else logging.WARNING, "%s", audit["summary"])
+                store.save_results(folder, audit=record.audit())
             store.save_results(folder, record.metrics)
             write_report(record)
     on_all_hosts(True)  # so that no host goes on before the folder is whole
     return record
+
+
+@contextmanager
+def _meanwhile(record: store.Record) -> Iterator[None]:
+    """One seed of the built-in network leaves a core idle, which makes what the audit will compare it with."""
+    settings, last = record.settings, record.settings.stages[-1]
+    trained = store.stage_path(record.folder or "", last.name).exists()
+    if trained or settings.pretrained or settings.seeds[1:] or last.kind == "plain" or jax.process_count() > 1:
+        yield
+        return
+    # The limit is shared by all threads, so one that covers both keeps rounding the same from run to run.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as pool:
+        prepared = pool.submit(record.held_out.prepare)
+        yield
+        prepared.result()
 
 
 def _stages(settings: Settings, data: Dataset, folder: Path, writer: bool) -> Iterator[Run]:

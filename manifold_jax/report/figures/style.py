@@ -34,7 +34,8 @@ def styled(figure: go.Figure, height: int) -> go.Figure:
     figure.layout.template = {
         "layout": {"xaxis": axis, "yaxis": axis, "font": {"family": "system-ui, sans-serif", "size": 13}}
     }
-    figure.update_layout(height=height, legend=legend, margin={"l": 60, "r": 20, "t": 70, "b": 50})
+    margin = {"l": 60, "r": 45, "t": 70, "b": 50}  # the toolbar stands in the right one, clear of the legend
+    figure.update_layout(height=height, legend=legend, margin=margin, modebar_orientation="v")
     return figure.update_annotations(font_size=14)
 
 
