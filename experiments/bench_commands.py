@@ -25,8 +25,9 @@ COMMANDS = {  # each, and the most that it should take as a share of the earlier
 
 def seconds(code: Path, runs: Path, name: str, data: str, turn: int) -> float:
     words = {"DATA": data, "OUT": runs / f"{name} {turn}", "NEW": f"Nadia sang in Peru at {time.time()}."}
-    words |= {"ONE": runs / "train 0", "MANY": runs / "train --seeds 16 0"}
+    words |= {"ONE": runs / "train 1", "MANY": runs / "train --seeds 16 1"}
     arguments = [str(words.get(word, word)) for word in COMMANDS[name][0].split()]
+    arguments += ["--steps", "100"] * (turn == 0 and "OUT" in COMMANDS[name][0])  # enough to compile every program
     environment, start = os.environ | {"MANIFOLD_JAX_CACHE": str(cache_folder())}, time.perf_counter()
     command = [sys.executable, "-m", "manifold_jax", *arguments]
     done = subprocess.run(command, cwd=code, env=environment, capture_output=True, text=True)

@@ -1,13 +1,10 @@
 """Entropic optimal transport from codes to anchors, with ott's Sinkhorn solver on a precomputed kernel."""
 
-from functools import partial
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
-from ott.geometry.geometry import Geometry
-from ott.problems.linear.linear_problem import LinearProblem
-from ott.solvers.linear.sinkhorn import Sinkhorn
 
 EPSILON = 0.05  # absolute; any larger and the inner shell shrinks
 CLAMP = 40.0  # in units of EPSILON; keeps the kernel and the scalings inside float32
@@ -15,19 +12,27 @@ ITERATIONS = 10  # enough to train
 HIGHEST = jax.lax.Precision.HIGHEST
 
 
-@jax.tree_util.register_pytree_node_class
-class _Kernel(Geometry):
-    """ott's own geometries take a power or an exponential of the whole matrix in every iteration."""
+@cache
+def _kernel_geometry() -> type:
+    """ott takes a second to import, and `sealed` needs none of it. It may be imported while a step is traced."""
+    with jax.ensure_compile_time_eval():
+        from ott.geometry.geometry import Geometry
 
-    @property
-    def kernel_matrix(self) -> Array:
-        return jnp.asarray(self._kernel_matrix)
+    @jax.tree_util.register_pytree_node_class
+    class Kernel(Geometry):
+        """ott's own geometries take a power or an exponential of the whole matrix in every iteration."""
 
-    def apply_kernel(self, vec: Array, eps: object = None, axis: int = 0) -> Array:
-        left, right = (vec, self.kernel_matrix) if axis == 0 else (self.kernel_matrix, vec)
-        # A CPU never rounds, and in jax 0.12 its product with a vector is 25 times slower if asked not to.
-        plain, exact = (partial(jnp.dot, precision=precision) for precision in ("default", HIGHEST))
-        return jax.lax.platform_dependent(left, right, cpu=plain, default=exact)
+        @property
+        def kernel_matrix(self) -> Array:
+            return jnp.asarray(self._kernel_matrix)
+
+        def apply_kernel(self, vec: Array, eps: object = None, axis: int = 0) -> Array:
+            left, right = (vec, self.kernel_matrix) if axis == 0 else (self.kernel_matrix, vec)
+            # A CPU never rounds, and in jax 0.12 its product with a vector is 25 times slower if asked not to.
+            plain, exact = (partial(jnp.dot, precision=precision) for precision in ("default", HIGHEST))
+            return jax.lax.platform_dependent(left, right, cpu=plain, default=exact)
+
+    return Kernel
 
 
 def _aligned(left: Array, right: Array, members: Array | None) -> tuple[Array, Array]:
@@ -59,6 +64,10 @@ def transport_costs(
     The plan is held fixed, so the gradient of the mean is that of the entropic transport cost. With `members`, each
     row's class as one-hot, mass moves only between codes and anchors of one class: several problems at once.
     """
+    kernel_geometry = _kernel_geometry()
+    from ott.problems.linear.linear_problem import LinearProblem
+    from ott.solvers.linear.sinkhorn import Sinkhorn
+
     left, right = _aligned(jax.lax.stop_gradient(codes), anchors, members)
     targets = jnp.column_stack([-2 * right, jnp.sum(right**2, axis=1)]) / EPSILON
     cost = jnp.dot(jnp.column_stack([left, jnp.ones(len(left))]), targets.T, precision=HIGHEST)  # less a row's constant
@@ -70,7 +79,7 @@ def transport_costs(
     kernel = jnp.where(jnp.isinf(cost), 0, jnp.exp(-jnp.minimum(cost, CLAMP)))
 
     solver = Sinkhorn(lse_mode=False, inner_iterations=iterations, min_iterations=iterations, max_iterations=iterations)
-    geometry = _Kernel(kernel_matrix=kernel, epsilon=1.0)
+    geometry = kernel_geometry(kernel_matrix=kernel, epsilon=1.0)
     scaling = geometry.scaling_from_potential(solver(LinearProblem(geometry)).g)
 
     # The cost is quadratic, so each row of the plan counts only through its anchors' mean and mean square.

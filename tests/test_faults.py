@@ -127,8 +127,8 @@ def test_a_read_only_run_can_be_read_and_a_write_gives_one_message(home, tmp_pat
     check_one_message(export(shelf / "out"), 2, "its permissions")
 
 
-@pytest.mark.parametrize("out", ["Thesis [2026]/try[1]", "back\\slash/*?", "link/../beside"])
-def test_any_local_path_holds_a_run(home, tmp_path, out):
+def test_any_local_path_holds_a_run(home, tmp_path):
+    out = "link/../Thesis [2026]/back\\slash/*?/try[1]"
     (tmp_path / "far" / "away").mkdir(parents=True)
     (tmp_path / "link").symlink_to(tmp_path / "far" / "away")
     check_finishes(home, tmp_path / out)

@@ -42,6 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
         log.propagate = True
+        if argv is None:
+            gc.freeze()  # or Python would spend a second on garbage as it exits
     return 2
 
 
