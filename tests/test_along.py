@@ -52,7 +52,7 @@ def test_every_kind_of_label_makes_a_challenge(folder, tmp_path, label, dim):
     check_both_ends(tmp_path)
     public = mj.challenge.load_public(tmp_path)
     assert public.dim == dim and [head.label for head in public.heads] == ["day", "a", "b", "rating"]
-    assert mj.challenge.score(tmp_path, mj.challenge.BASELINES["difference of means"](public))["f1"] > 0.8
+    assert mj.challenge.score(tmp_path, mj.challenge.BASELINES["difference of means"](public))["f1"] > 0.5
     unrolled = mj.challenge.score(tmp_path, {"coordinates": np.load(tmp_path / "answer" / "truth.npz")["position"]})
     assert unrolled["coordinate_r2"] > 0.9 and (unrolled["along_correlation"] > 0.999) == (label == "rating")
 

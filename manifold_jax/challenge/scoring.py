@@ -85,12 +85,13 @@ def score_suite(
 
 
 def _saved(folder: Path, names: list[str]) -> dict[str, Path]:
-    found = {}
+    found: dict[str, Path] = {}
     for name in names:
         paths = [path for path in sorted(folder.glob("*")) if path.name.lower() in (name, f"{name}.npz")]
         if paths[1:]:
             raise ManifoldError(f"{paths[0]} and {paths[1]} are both for {name}. Keep one.")
-        found |= dict.fromkeys([name], *paths) if paths else {}
+        if paths:
+            found[name] = paths[0]
     if not found:
         raise ManifoldError(
             f"{folder} holds no submission for this suite. Give a Python file that defines method(public), or a folder "

@@ -79,7 +79,7 @@ def _claim(settings: Settings, site: Site, results: Sequence[SeedAudit], claim: 
 
     def figure(name: str) -> tuple[float, float, float]:
         check = max((one for one in checks if one["name"] == name), key=badness)
-        return check["figure"]["value"] if check["figure"] else np.nan, check["reference"] or 0, check["bar"] or 0
+        return check["figure"]["value"] if check["figure"] else np.nan, check["reference"] or 0.0, check["bar"] or 0.0
 
     if verdict != PASS:
         check = next(one for one in checks if one["verdict"] == verdict)
