@@ -21,7 +21,9 @@ def main() -> None:
     for column, run in enumerate(parser.parse_args().runs, 1):
         for trace in mj.figures.codes(run).data:
             name = (trace.name or "").split(": ")[-1]
-            figure.add_trace(trace.update(name=name, legend=f"legend{column + 1}"), 1, column)
+            figure.add_trace(
+                trace.update(name=name, mode=trace.mode.removesuffix("+text"), legend=f"legend{column + 1}"), 1, column
+            )
     hidden = {f"{axis}axis": {"visible": False} for axis in "xyz"}
     figure.update_scenes(aspectmode="data", camera={"eye": {"x": 0.9, "y": 0.9, "z": 0.7}}, **hidden)
     figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")
