@@ -75,6 +75,7 @@ def test_what_cannot_be_read_is_refused_by_name(tmp_path):
         ({"d_sae": 11}, "calls for"),
         ({"d_sae": 10**7}, "10,000,000 latents"),
         ({"k": 0}, "damaged"),
+        ({"d_in": float("inf")}, "damaged"),
     ]:
         (folder / "cfg.json").write_text(json.dumps(config | change))
         with pytest.raises(mj.ManifoldError, match=message):

@@ -2,11 +2,11 @@
 
 import json
 import os
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from safetensors import SafetensorError
@@ -19,6 +19,7 @@ from manifold_jax.store.manifest import FORMAT, from_json, to_json
 from manifold_jax.store.pretrained import NETWORK
 
 LIBRARIES = ("manifold-jax", "jax", "flax", "optax", "ott-jax", "orbax-checkpoint", "numpy", "transformers")
+DAMAGE = ValueError, KeyError, TypeError, OverflowError, EOFError, FileNotFoundError, BadZipFile, SafetensorError
 MANIFEST, PROSE = "run.json", "data/prose.npy"
 OPTIONS = {
     "stages": "recipe or steps",
@@ -106,5 +107,5 @@ def reading(path: Path, remedy: str = "Restore it from a copy, or train the run 
         yield
     except ManifoldError:
         raise
-    except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError, zipfile.BadZipFile, SafetensorError) as error:
+    except DAMAGE as error:
         raise ManifoldError(f"{path} is missing or damaged. {remedy}") from error
