@@ -15,6 +15,7 @@ from manifold_jax.challenge.trial import Trial
 from manifold_jax.codes import Site
 from manifold_jax.codes.facts import Answers
 from manifold_jax.data import Split
+from manifold_jax.encoder.settings import WEIGHTS
 from manifold_jax.measure.layers import Layer
 from manifold_jax.models import Model
 from manifold_jax.networks import Transformer
@@ -86,7 +87,7 @@ class Answer:
         with reading(self.folder / "truth.json", WHOLE):
             settings = manifest.from_json(self.truth["settings"], self.truth["run_format"], folder.absolute())
         assert settings.pretrained
-        with reading(path := folder / "model.safetensors", REMEDY):  # no cache may take it for another model
+        with reading(path := folder / WEIGHTS, REMEDY):  # no cache may take it for another model
             planted = replace(settings.pretrained, revision=f"{path.absolute()} {path.stat().st_mtime_ns}")
         settings, stage = replace(settings, pretrained=planted), settings.stages[-1]
         network = settings.network(stage)

@@ -41,7 +41,7 @@ def score_latents(answer: Answer, sae: Dictionary) -> Scored:
         curve = [explained(code, guess) for guess in steps.cumsum(axis=0)]
     else:
         curve = [explained(code, part(count + 1) @ answer.reader) for count in range(len(order))]
-    curve += (curve[-1:] or [0.0]) * (few - len(curve))
+    curve += curve[-1:] * (few - len(curve))
     enough = np.argmax(fitted >= (ENOUGH if fitted[-1] >= ENOUGH else 0.95 * fitted[-1]))
     held = order[: 1 + np.flatnonzero(np.diff(fitted[:few], prepend=0) >= WORTH).max(initial=enough)]
     activity = latents[:, held].toarray()

@@ -68,9 +68,8 @@ def score_suite(
     for name in built if callable(method) else saved:
         answer = Answer.load(manifest.parent / name)
         try:
-            if (
-                submission := method(load_public(answer.public.folder)) if callable(method) else saved[name]
-            ) is not None:
+            submission = method(load_public(answer.public.folder)) if callable(method) else saved[name]
+            if submission is not None:
                 found[name] = _scored(answer, submission).figures
         except ManifoldError as error:
             raise ManifoldError(f"On {name}: {error}") from error

@@ -23,7 +23,7 @@ from manifold_jax.geometry import Geometry, Track, overlap
 from manifold_jax.measure import FAIL, PASS, UNSURE
 from manifold_jax.report import Section, figures, tables, write_page
 from manifold_jax.report.audit_tables import audit_tables, inspection_table, verdicts
-from manifold_jax.report.card import COLUMNS, card, wrapped
+from manifold_jax.report.card import COLUMNS, LINES, card, wrapped
 from manifold_jax.store import load_settings, saved_audit
 
 log = logging.getLogger(__name__)
@@ -165,7 +165,7 @@ def _experiment(
         if stages[1:]:
             show(tables.metric_tables(settings, record.metrics))
         after = _next_steps(folder, bool(record.run().sites) and record.audit()["verdict"] != PASS)
-        print(*card(record, 20 - len(after)), *after, sep="\n")
+        print(*card(record, LINES - len(after)), *after, sep="\n")
 
 
 def _next_steps(folder: Path, doubtful: bool) -> list[str]:

@@ -147,9 +147,9 @@ class Sample:
         """The index of the planted label among all labels."""
         return self.heads.index(self.site)
 
-    @cached_property
+    @property
     def bootstrap(self) -> Bootstrap:
-        return Bootstrap(self.y)
+        return self.prober.bootstrap
 
     @cached_property
     def prober(self) -> Prober:
